@@ -1,0 +1,1 @@
+"""The `jugurk` command: argument parsing and printing."""

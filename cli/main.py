@@ -1,0 +1,54 @@
+"""The entry point: picks a command, and turns a user's mistake into a short message."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+
+from .flags import Parser
+
+# Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
+COMMANDS = {
+    "train": "train an agent by self-play",
+    "tournament": "play agents against each other on shared deals",
+    "exploit": "measure how much a best response gains against an agent",
+    "play": "play a game against agents in the terminal",
+    "sweep": "train over a grid of seeds and settings",
+}
+MISTAKE = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = Parser(prog="jugurk", description="Research environments for Jug and Agurk.")
+    parser.add_argument("--version", action="version", version=metadata.version("jugurk"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    # So that `module:factory` finds a user's file, as it does under `python`.
+    sys.path.append(os.getcwd())
+    try:
+        parsers = {
+            name: commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+            for name, summary in COMMANDS.items()
+        }
+        if not argv:
+            parser.print_help()
+            return 0
+        # Only the chosen command is imported: some take seconds to load.
+        name = parser.parse_args(argv[:1]).command
+        command = importlib.import_module(f".{name}", __package__)
+        command.add_arguments(parsers[name])
+        return int(command.run(parsers[name].parse_command(argv[1:])) or 0)
+    except KeyboardInterrupt:
+        print(file=sys.stderr)
+        return INTERRUPTED
+    except (ValueError, TypeError, OSError, ModuleNotFoundError, FloatingPointError) as error:
+        print(f"jugurk: {_cause(error)}", file=sys.stderr)
+        return MISTAKE
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return " ".join(str(error).split())

@@ -1,0 +1,1 @@
+"""Training configs, as TOML files."""

@@ -1,0 +1,78 @@
+"""What one seat knows in Agurk, as numbers from 0 to 1."""
+
+import numpy as np
+
+from ..bits import clear, count, spread
+from ..cards import CARDS, RANKS
+from ..compiler import Record, kernel
+from ..fields import Field
+from ..table import is_over, seat_at
+from .rules import HIGHEST_VALUE, LOWEST_VALUE, MAX_CARDS, MAX_LIMIT, SEATS, is_playing
+
+FIELDS = (
+    Field("hand", (RANKS,), "cards that you hold of each rank / 4"),
+    Field("to_match", (RANKS,), "1 for the rank to match; all 0 before the lead"),
+    Field("played", (SEATS, RANKS), "cards of each rank that each seat played this round / 4"),
+    Field("seats", (SEATS,), "1 for each seat at the table"),
+    Field("playing", (SEATS,), "1 for each seat that is not eliminated"),
+    Field("to_act", (SEATS,), "1 for the seat to act"),
+    Field("dealer", (SEATS,), "1 for this round's dealer"),
+    Field("leader", (SEATS,), "1 for this trick's leader"),
+    Field("hand_sizes", (SEATS,), "cards in each hand / 8"),
+    Field("trick", (SEATS,), "the value of each seat's card in this trick / 14, or 0"),
+    Field("floor", (SEATS,), "the lowest value that each seat can still hold / 14"),
+    Field("ceiling", (SEATS,), "the highest value that each seat can still hold / 14"),
+    Field("shown", (SEATS,), "the value of each seat's last card in the round before / 14, or 0"),
+    Field("scores", (SEATS,), "penalty points / (`limit` + 13)"),
+    Field("round", (), "n / (n + 10) after n rounds"),
+    Field("rounds_left", (), "1 / the rounds left, this one included; 0 without `rounds`"),
+    Field("cards", (), "the option / 8"),
+    Field("limit", (), "the option / 1,000"),
+    Field("beat_highest", (), '1 if `beat="highest"`'),
+    Field("may_duck", (), "the option"),
+    Field("ties_all", (), '1 if `ties="all"`'),
+    Field("elimination", (), "the option"),
+    Field("reward_points", (), '1 if `reward="points"`'),
+)
+
+_RANK_VALUES = ((np.arange(RANKS) + LOWEST_VALUE) / HIGHEST_VALUE).astype(np.float32)
+# Indexed by card + 1, so that NO_CARD gives 0.
+_CARD_VALUES = np.concatenate([[0], np.resize(_RANK_VALUES, CARDS)], dtype=np.float32)
+
+
+@kernel
+def observe(state: Record, observer: int, out: Record) -> None:
+    clear(out)
+    _count_ranks(out.hand, state.hands[observer])
+    out.to_match[state.to_match] = state.seat != state.leader
+    score_scale = 1 / (state.limit + HIGHEST_VALUE - 1)
+    for offset in range(state.players):
+        seat = seat_at(state, observer, offset)
+        _count_ranks(out.played[offset], state.played[seat])
+        out.seats[offset] = 1
+        out.playing[offset] = is_playing(state, seat)
+        out.to_act[offset] = (seat == state.seat) & (not is_over(state))
+        out.dealer[offset] = seat == state.dealer
+        out.leader[offset] = seat == state.leader
+        out.hand_sizes[offset] = count(state.hands[seat]) * (1 / MAX_CARDS)
+        out.trick[offset] = _CARD_VALUES[np.uint8(state.trick[seat] + 1)]
+        out.floor[offset] = _RANK_VALUES[np.uint8(state.floor[seat])]
+        out.ceiling[offset] = _RANK_VALUES[np.uint8(state.ceiling[seat])]
+        out.shown[offset] = _CARD_VALUES[np.uint8(state.shown[seat] + 1)]
+        out.scores[offset] = state.scores[seat] * score_scale
+    out.round = state.round / (state.round + 10)
+    if state.rounds > state.round:
+        out.rounds_left = 1 / (state.rounds - state.round)
+    out.cards = state.cards * (1 / MAX_CARDS)
+    out.limit = state.limit * (1 / MAX_LIMIT)
+    out.beat_highest = state.beat_highest
+    out.may_duck = state.may_duck
+    out.ties_all = state.ties_all
+    out.elimination = state.elimination
+    out.reward_points = state.reward_points
+
+
+@kernel
+def _count_ranks(out: Record, cards: int) -> None:
+    suits = (cards, cards >> RANKS, cards >> 2 * RANKS, cards >> 3 * RANKS)
+    spread(out, RANKS, suits, (0.25, 0.25, 0.25, 0.25))

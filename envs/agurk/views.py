@@ -1,0 +1,91 @@
+"""What one seat knows in Agurk, as named fields for people."""
+
+from dataclasses import dataclass
+
+from ..cards import CARD_NAMES, NO_CARD, RANK_NAMES, RANKS, card_names, parse_card
+from ..compiler import Record
+from .options import Rules
+from .rules import DEALT
+
+Cards = tuple[str, ...]
+CardBySeat = tuple[str | None, ...]
+_EVENTS = ("deal", "play", "trick", "round")
+
+
+@dataclass(frozen=True)
+class View:
+    """Tuples with an entry for each seat are in seat order. Unknown hands are `None`.
+
+    `event` is what the latest move completed: a `"play"`, a `"trick"` or a `"round"`, or
+    `"deal"` before the first move. `shown` and `penalties` are the latest finished round's.
+    """
+
+    seat: int | None
+    hand: Cards
+    hands: tuple[Cards | None, ...]
+    hand_sizes: tuple[int, ...]
+    played: tuple[Cards, ...]
+    trick: CardBySeat
+    to_match: str | None
+    leader: int
+    dealer: int
+    to_act: int | None
+    scores: tuple[int, ...]
+    playing: tuple[bool, ...]
+    limit: int
+    round: int
+    event: str
+    last_play: tuple[int, str] | None
+    last_trick: CardBySeat
+    last_trick_winner: int | None
+    shown: CardBySeat
+    penalties: tuple[int, ...]
+    winners: tuple[int, ...]
+    agurks: tuple[int, ...]
+    forfeiter: int | None
+
+
+def action_names(_rules: Rules) -> tuple[str, ...]:
+    return tuple(f"play {rank}" for rank in RANK_NAMES)
+
+
+def view(state: Record, seat: int | None, everything: bool) -> View:
+    seats = range(state["players"])
+    over = bool(state["terminated"])
+    last_play = int(state["last_seat"]), CARD_NAMES[state["last_card"]]
+
+    def cards(field: str) -> CardBySeat:
+        return tuple(None if card == NO_CARD else CARD_NAMES[card] for card in state[field][seats])
+
+    return View(
+        seat=seat,
+        hand=() if seat is None else _by_rank(state["hands"][seat]),
+        hands=tuple(
+            _by_rank(state["hands"][other]) if everything or other == seat else None
+            for other in seats
+        ),
+        hand_sizes=tuple(int(hand).bit_count() for hand in state["hands"][seats]),
+        played=tuple(_by_rank(played) for played in state["played"][seats]),
+        trick=cards("trick"),
+        to_match=None if state["seat"] == state["leader"] else RANK_NAMES[state["to_match"]],
+        leader=int(state["leader"]),
+        dealer=int(state["dealer"]),
+        to_act=None if over else int(state["seat"]),
+        scores=tuple(state["scores"][seats].tolist()),
+        playing=tuple(bool(state["playing"] >> other & 1) for other in seats),
+        limit=int(state["limit"]),
+        round=int(state["round"]) + (not over or bool(state["forfeiter"] >= 0)),
+        event=_EVENTS[state["event"]],
+        last_play=None if state["event"] == DEALT else last_play,
+        last_trick=cards("last_trick"),
+        last_trick_winner=int(state["last_top_seat"]) if any(cards("last_trick")) else None,
+        shown=cards("shown"),
+        penalties=tuple(state["penalties"][seats].tolist()),
+        winners=tuple(other for other in seats if state["winners"] >> other & 1),
+        agurks=tuple(other for other in seats if state["scores"][other] >= state["limit"]),
+        forfeiter=None if state["forfeiter"] < 0 else int(state["forfeiter"]),
+    )
+
+
+def _by_rank(cards: int) -> Cards:
+    return tuple(sorted(card_names(cards), key=lambda name: parse_card(name) % RANKS))

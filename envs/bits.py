@@ -1,0 +1,80 @@
+"""Sets of cards as the bits of an integer. These functions run inside kernels only."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_LANES = 8
+_INT32 = ir.IntType(32)
+
+
+@intrinsic
+def count(_typing: Any, bits: Any) -> Any:
+    """The number of set bits."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def lowest(_typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit, or 64 if there is none."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def clear(_typing: Any, record: Any) -> Any:
+    """Set every field of a record to zero."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        cgutils.memset(builder, arguments[0], context.get_constant(types.intp, record.size), 0)
+
+    return types.void(record), generate
+
+
+@intrinsic(prefer_literal=True)
+def spread(_typing: Any, out: Any, size: Any, sets: Any, weights: Any) -> Any:
+    """Write `out[i] = sum(weight for bits, weight in zip(sets, weights) if bit i of bits)`.
+
+    `size` is a constant and `out` is contiguous. This is most of the work in an observation,
+    and LLVM does not vectorise the plain loop, so it is written as vector instructions.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = context.make_array(out)(context, builder, arguments[0]).data
+        all_bits = cgutils.unpack_tuple(builder, arguments[2])
+        all_weights = [
+            context.cast(builder, weight, weights.dtype, out.dtype)
+            for weight in cgutils.unpack_tuple(builder, arguments[3])
+        ]
+        add = builder.fadd if isinstance(out.dtype, types.Float) else builder.add
+        for first in range(0, size.literal_value, _LANES):
+            lanes = min(_LANES, size.literal_value - first)
+            lane_bits = ir.VectorType(_INT32, lanes)([1 << lane for lane in range(lanes)])
+            total = None
+            for bits, weight in zip(all_bits, all_weights, strict=True):
+                byte = builder.trunc(builder.lshr(bits, bits.type(first)), _INT32)
+                picked = builder.and_(_splat(builder, byte, lanes), lane_bits)
+                filled = _splat(builder, weight, lanes)
+                is_set = builder.icmp_unsigned("==", picked, lane_bits)
+                term = builder.select(is_set, filled, filled.type(None))
+                total = term if total is None else add(total, term)
+            target = builder.gep(data, [_INT32(first)])
+            builder.store(total, builder.bitcast(target, filled.type.as_pointer()), align=1)
+
+    return types.void(out, size, types.UniTuple(types.int64, len(sets)), weights), generate
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    empty = ir.VectorType(value.type, lanes)(ir.Undefined)
+    first = builder.insert_element(empty, value, _INT32(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, lanes)(None))

@@ -1,0 +1,29 @@
+"""One table of fields gives an observation its record type, its layout and its manual."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Field(NamedTuple):
+    name: str
+    shape: tuple[int, ...]
+    meaning: str
+
+
+def record_type(fields: Sequence[Field]) -> np.dtype[np.void]:
+    """The structured type that overlays one flat float32 observation."""
+    return np.dtype([(field.name, np.float32, field.shape) for field in fields])
+
+
+def layout_of(fields: Sequence[Field]) -> Mapping[str, slice]:
+    """Where each field lies in the flat observation."""
+    layout = {}
+    start = 0
+    for field in fields:
+        stop = start + int(np.prod(field.shape))
+        layout[field.name] = slice(start, stop)
+        start = stop
+    return MappingProxyType(layout)

@@ -1,0 +1,26 @@
+"""Phrases that both games' text uses."""
+
+from collections.abc import Iterable
+
+from .game import seat_name
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def seats_in_words(seats: Iterable[int]) -> str:
+    *others, last = map(seat_name, seats)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def victory(winners: tuple[int, ...]) -> str:
+    return f"{seats_in_words(winners)} {'wins' if len(winners) == 1 else 'win'}."
+
+
+def forfeiture(seat: int) -> str:
+    return f"{seat_name(seat)} forfeits the game with an illegal action."
+
+
+def seat_label(seat: int, to_act: int | None) -> str:
+    return f"{'>' if seat == to_act else ' '} {seat_name(seat)}"

@@ -1,0 +1,1 @@
+"""Matches, tournaments, ratings and exact best responses."""

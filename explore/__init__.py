@@ -1,0 +1,1 @@
+"""Replays, questions for agents, plots and the table widget."""
