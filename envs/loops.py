@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .chance import branch
-from .compiler import Record, kernel, specialise
+from .compiler import kernel, specialise
 from .table import is_over
 
 Array = NDArray[Any]
 
 # `compile_loops` binds these to one game's kernels.
-start: Callable[[Record, int], None]
-apply: Callable[[Record, int], None]
-observe: Callable[[Record, int, Record], None]
+start: Any = None
+apply: Any = None
+observe: Any = None
 
 
 class Loops(NamedTuple):
@@ -26,8 +26,8 @@ class Loops(NamedTuple):
 
 
 def compile_loops(name: str, **kernels: Any) -> Loops:
-    templates = (_start_tables, _play_tables, _observe_tables, _step_tables)
-    return Loops(*(specialise(template, name, **kernels) for template in templates))  # type: ignore[type-var, arg-type]
+    templates: tuple[Any, ...] = (_start_tables, _play_tables, _observe_tables, _step_tables)
+    return Loops(*(specialise(template, name, **kernels) for template in templates))
 
 
 @kernel
