@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..envs.compiler import kernel
 from ..envs.game import GameRules
 from ..envs.loops import Array
 
@@ -11,6 +12,17 @@ class Uniform:
         del rules, seed
 
     def probabilities(self, observations: Array, masks: Array) -> Array:
-        weights = masks.astype(np.float32)
-        weights /= weights.sum(axis=1, keepdims=True)
-        return weights
+        probabilities = np.empty(masks.shape, np.float32)
+        _share_evenly(masks, probabilities)
+        return probabilities
+
+
+@kernel
+def _share_evenly(masks: Array, probabilities: Array) -> None:
+    for row in range(len(masks)):
+        legal = 0
+        for action in range(masks.shape[1]):
+            legal += masks[row, action] != 0
+        share = np.float32(1) / np.float32(legal)
+        for action in range(masks.shape[1]):
+            probabilities[row, action] = share * np.float32(masks[row, action] != 0)

@@ -1,0 +1,38 @@
+"""What Jug's scripted agents read from an observation, and the moves that they share."""
+
+import numpy as np
+
+from ..envs.bits import count, spread
+from ..envs.cards import ALL_RANKS, CARDS, RANKS
+from ..envs.compiler import Record, kernel
+from ..envs.jug.rules import SAY
+from ..envs.loops import Array
+from ..envs.reading import marked
+
+
+@kernel
+def suit_start(seen: Record) -> int:
+    """The number of the suit's lowest card."""
+    return RANKS * int(seen.suit[1] + 2 * seen.suit[2] + 3 * seen.suit[3])
+
+
+@kernel
+def suit_cards(seen: Record) -> int:
+    return ALL_RANKS << suit_start(seen)
+
+
+@kernel
+def suit_ranks(seen: Record, field: Array) -> int:
+    """The ranks of the suit that a field of 52 cards marks."""
+    return marked(field[suit_start(seen) :], RANKS)
+
+
+@kernel
+def pick_among(cards: int, chance: float, out: Array) -> None:
+    """Share `chance` evenly among these cards, in place of any earlier picks."""
+    spread(out, CARDS, (cards,), (np.float32(chance / count(cards)),))
+
+
+@kernel
+def say_among(ranks: int, chance: float, out: Array) -> None:
+    spread(out[SAY:], RANKS, (ranks,), (np.float32(chance / count(ranks)),))
