@@ -1,4 +1,4 @@
-"""Sets of cards as the bits of an integer. These functions run inside kernels only."""
+"""Machine-level helpers, mostly for sets of cards held as bits. They run inside kernels only."""
 
 from typing import Any
 
@@ -72,6 +72,42 @@ def spread(_typing: Any, out: Any, size: Any, sets: Any, weights: Any) -> Any:
             builder.store(total, builder.bitcast(target, filled.type.as_pointer()), align=1)
 
     return types.void(out, size, types.UniTuple(types.int64, len(sets)), weights), generate
+
+
+@intrinsic(prefer_literal=True)
+def above(_typing: Any, values: Any, size: Any, threshold: Any) -> Any:
+    """The inverse of `spread`: the set of places `i < size` where `values[i] > threshold`."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(values)(context, builder, arguments[0]).data
+        bound = context.cast(builder, arguments[2], threshold, values.dtype)
+        bits = ir.IntType(64)(0)
+        for first in range(0, size.literal_value, _LANES):
+            lanes = min(_LANES, size.literal_value - first)
+            bounds = _splat(builder, bound, lanes)
+            source = builder.bitcast(builder.gep(data, [_INT32(first)]), bounds.type.as_pointer())
+            is_above = builder.fcmp_ordered(">", builder.load(source, align=1), bounds)
+            found = builder.zext(builder.bitcast(is_above, ir.IntType(lanes)), bits.type)
+            bits = builder.or_(bits, builder.shl(found, bits.type(first)))
+        return bits
+
+    return types.int64(values, size, threshold), generate
+
+
+@intrinsic
+def write(_typing: Any, out: Any, place: Any, values: Any) -> Any:
+    """Write a tuple of numbers of any types from `out[place]` on, and return the next place."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(out)(context, builder, arguments[0]).data
+        position = arguments[1]
+        for value, kind in zip(cgutils.unpack_tuple(builder, arguments[2]), values, strict=True):
+            number = context.cast(builder, value, types.unliteral(kind), out.dtype)
+            builder.store(number, builder.gep(data, [position]))
+            position = builder.add(position, position.type(1))
+        return position
+
+    return types.int64(out, types.int64, values), generate
 
 
 def _splat(builder: Any, value: Any, lanes: int) -> Any:

@@ -13,7 +13,7 @@ FIELDS = (
     Field("hand", (CARDS,), "1 for each card that you hold, picked or not"),
     Field("picked", (CARDS,), "1 for your first pick and 0.5 for later ones, until answered"),
     Field("laid", (CARDS,), "1 for your cards on the pile, 0.5 for those that you have hidden"),
-    Field("exposed", (CARDS,), "1 for cards in your hand that another seat saw you take"),
+    Field("exposed", (CARDS,), "1 for cards, held or laid by you, that another seat saw you take"),
     Field("seen_with", (CARDS,), "k / 4 if you last saw the card go to the seat k to your left"),
     Field("suit", (4,), "1 for the suit"),
     Field("face_up", (RANKS,), "1 for the face-up card's rank"),
@@ -30,7 +30,7 @@ FIELDS = (
     Field("pile_shares", (SEATS,), "cards that each seat has on the pile, as you see it / 52"),
     Field("draws", (SEATS,), "draws in each seat's current or latest turn / 3"),
     Field("total_draws", (SEATS,), "each seat's draws in this game / 52"),
-    Field("claims", (SEATS, RANKS), "1 if announced onto this pile, 0.5 if only onto earlier ones"),
+    Field("claims", (SEATS, RANKS), "answered claims: 1 if on this pile, 0.5 if only on earlier ones"),
     Field("last_answer", (SEATS, ANSWERS), "1 for each seat's latest: accept, JUG, action 68"),
     Field("answer_counts", (SEATS, ANSWERS), "n / (n + 10) for an answer given n times"),
     Field("hide", (), "1 in the hiding variant"),
@@ -96,7 +96,7 @@ def observe(state: Record, observer: int, out: Record) -> None:
 def _observe_cards(state: Record, observer: int, out: Record) -> None:
     hand = state.hands[observer]
     spread(out.hand, CARDS, (hand,), (1.0,))
-    spread(out.exposed, CARDS, (hand & state.exposed[observer],), (1.0,))
+    spread(out.exposed, CARDS, (state.exposed[observer],), (1.0,))
     spread(out.laid, CARDS, (state.on_pile[observer], state.hidden[observer]), (1.0, 0.5))
     picks = (state.picked, state.first_pick) if observer == state.seat else (0, 0)
     if state.answering and observer == state.layer:

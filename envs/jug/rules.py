@@ -68,7 +68,7 @@ STATE = state_type(
         ("total_draws", np.int8, SEATS),
         ("last_answer", np.int8, SEATS),  # an action, or 0 before the first
         ("answer_counts", np.int32, (SEATS, ANSWERS)),
-        ("claims", np.int16, SEATS),  # ranks announced onto this pile
+        ("claims", np.int16, SEATS),  # ranks of the accepted lays on this pile
         ("old_claims", np.int16, SEATS),  # and onto earlier piles
         ("exposed", np.int64, SEATS),  # cards that another seat saw this one take
         ("seen_with", np.int64, (SEATS, SEATS)),  # [observer, holder]: last seen going there
@@ -181,7 +181,6 @@ def _draw(state: Record) -> None:
 def _lay(state: Record, rank: int) -> None:
     layer = state.layer = state.seat
     state.claim = rank
-    state.claims[layer] |= 1 << rank
     state.lay, state.lay_first = state.picked, state.first_pick
     state.picked = state.first_pick = 0
     state.hand_before = count(state.hands[layer])
@@ -200,6 +199,7 @@ def _answer(state: Record, action: int) -> None:
     answerer = state.seat
     state.answering = False
     state.turn += 1
+    state.claims[state.layer] |= 1 << state.claim
     state.last_answer[answerer] = action
     state.answer_counts[answerer, action - ACCEPT] += 1
     state.call_was_right = action != ACCEPT and call_is_right(state, action)
