@@ -1,11 +1,12 @@
 """Agurk's `heuristic`: guard the low card, count the high ones, and shed them in time."""
 
-from ..envs.bits import lowest
+from ..envs.agurk.rules import SEATS
+from ..envs.bits import count, lowest
 from ..envs.cards import RANKS
 from ..envs.compiler import Record, kernel
 from ..envs.loops import Array
-from ..envs.reading import marked
-from .agurk_moves import cards_held, highest, unseen_above
+from ..envs.reading import marked, whole
+from .agurk_moves import cards_held, highest, unseen_above, without_guard
 from .script import script
 
 
@@ -16,12 +17,23 @@ def heuristic(seen: Record, legal: Array, out: Array) -> None:
 
 @kernel
 def _choose(seen: Record, legal: int) -> int:
-    held = marked(seen.hand, RANKS)
-    spare = legal & ~(held & -held)
+    spare = without_guard(seen, legal)
     if not spare:
         return int(lowest(legal))
     top = highest(spare)
-    others = spare & ~(1 << top)
-    if others and cards_held(seen) > 2 and unseen_above(seen, top) == 0 and seen.hand[top] < 0.3:
-        return highest(others)
-    return top
+    lesser = spare & ~(1 << top)
+    if not lesser:
+        return top
+    threats, cards = unseen_above(seen, top), cards_held(seen)
+    leading = seen.leader[0] != 0
+    if count(marked(seen.playing, SEATS)) == 2:
+        # Head to head, follow cheaply and attack from the lead, but keep a sure winner.
+        if leading and (threats or whole(seen.hand[top], 4) > 1):
+            return top
+        # With an even hand, give the lead away cheaply and win it back when it counts.
+        return highest(lesser) if leading and cards % 2 else int(lowest(lesser))
+    if (cards == 3 and threats > 0) or (cards == 4 and threats > 4):
+        return top  # too often outranked to be a stopper, and too high to be left with
+    # The top card stays as a stopper. Behind a sure one the cheapest card will do;
+    # otherwise press the next seat with the second best.
+    return highest(lesser) if leading or threats else int(lowest(lesser))

@@ -4,7 +4,7 @@ from ..envs.agurk.rules import MAX_CARDS, SEATS
 from ..envs.bits import lowest
 from ..envs.cards import RANKS
 from ..envs.compiler import Record, kernel
-from ..envs.reading import whole
+from ..envs.reading import marked, whole
 
 KING, ACE = RANKS - 2, RANKS - 1
 
@@ -20,6 +20,13 @@ def highest(ranks: int) -> int:
 @kernel
 def cards_held(seen: Record) -> int:
     return whole(seen.hand_sizes[0], MAX_CARDS)
+
+
+@kernel
+def without_guard(seen: Record, ranks: int) -> int:
+    """Those of `ranks` that can be played while our lowest card is kept for the end."""
+    guard = lowest(marked(seen.hand, RANKS))
+    return ranks if whole(seen.hand[guard], 4) > 1 else int(ranks & ~(1 << guard))
 
 
 @kernel

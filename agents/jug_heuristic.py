@@ -1,20 +1,38 @@
 """Jug's `heuristic`: count cards, keep one of the suit for last, and stay hard to read."""
 
 from ..envs.bits import count, lowest
-from ..envs.cards import ALL_RANKS, CARDS, RANKS
+from ..envs.cards import CARDS, RANKS
 from ..envs.compiler import Record, kernel
 from ..envs.jug.rules import ACCEPT, CALL_EXTRA, CALL_JUG, DRAW, SAY, SEATS
 from ..envs.loops import Array
 from ..envs.reading import marked, whole
-from .jug_moves import pick_among, say_among, suit_cards, suit_ranks, suit_start
+from .jug_moves import (
+    pick_among,
+    placed_ranks,
+    safe_lies,
+    say_among,
+    suit_cards,
+    suit_ranks,
+    suit_start,
+    unseen_ranks,
+)
 from .script import script
+
+# The columns of `answer_counts`.
+_ACCEPTS, _JUGS, _EXTRAS = range(3)
 
 
 @script("jug")
 def heuristic(seen: Record, legal: Array, out: Array) -> None:
     if legal[ACCEPT]:
-        _answer(seen, legal, out)
-    elif legal[SAY]:
+        answer(seen, out)
+    else:
+        take_turn(seen, legal, out)
+
+
+@kernel
+def take_turn(seen: Record, legal: Array, out: Array) -> None:
+    if legal[SAY]:
         _go_on_or_lay(seen, legal, out)
     else:
         _open_turn(seen, legal, out)
@@ -24,72 +42,68 @@ def heuristic(seen: Record, legal: Array, out: Array) -> None:
 def _open_turn(seen: Record, legal: Array, out: Array) -> None:
     hand = marked(legal, CARDS)
     suited, junk = hand & suit_cards(seen), hand & ~suit_cards(seen)
-    if not suited and legal[DRAW] and _unseen_ranks(seen):
-        # Nobody lets a false last card pass, so there is no winning without the suit.
+    # Nobody lets a false last card pass. From two cards only one can be laid, so that
+    # lie is always called too: it takes a dump, or a second card of the suit, to get by.
+    reserve = 1 if _cover(seen) > 0 else 2
+    needs_suit = junk != 0 and count(suited) < reserve and unseen_ranks(seen) != 0
+    is_cornered = count(suited) == 1 and count(junk) == 1
+    if legal[DRAW] and (needs_suit or is_cornered):
         out[DRAW] = 1
     elif not junk:
         pick_among(suited, 1.0, out)
-    elif count(suited) < 2:
+    elif count(suited) <= reserve:
         pick_among(junk, 1.0, out)
     else:
-        # A spare card of the suit punishes a caller. It is worth most on a large pile.
-        honest = min(0.25 + 0.04 * whole(seen.pile, CARDS), 0.6)
+        # A spare card of the suit punishes a caller, most of all on a large pile.
+        # In the hiding variant it is also the best cover for hidden cards.
+        honest = min(0.15 + 0.04 * whole(seen.pile, CARDS), 0.5) + 0.35 * seen.hide
         pick_among(junk, 1 - honest, out)
         out[lowest(suited)] = honest
 
 
 @kernel
 def _go_on_or_lay(seen: Record, legal: Array, out: Array) -> None:
-    picked, free = marked(seen.picked, CARDS), marked(legal, CARDS)
-    junk = free & ~suit_cards(seen)
+    picked, free = count(marked(seen.picked, CARDS)), marked(legal, CARDS)
     true_rank = suit_ranks(seen, seen.picked)
+    junk = free & ~suit_cards(seen)
+    # Two cards are safe from JUG, so a last false card may take one of the suit along.
+    extras = free if not junk and picked == 1 and not true_rank and not seen.hide else junk
     more = 0.0
     # Never empty the hand with several cards: that is plain to see.
-    if junk and count(free) > 1 and (seen.hide or not true_rank):
-        more = _urge_to_add(seen, count(picked), count(junk))
-        pick_among(junk, more, out)
-    say_among(true_rank if true_rank else _safe_lies(seen), 1 - more, out)
+    if extras and count(free) > 1 and (seen.hide or not true_rank):
+        more = _urge_to_add(seen, picked, count(junk))
+        pick_among(extras, more, out)
+    say_among(true_rank if true_rank else safe_lies(seen), 1 - more, out)
 
 
 @kernel
 def _urge_to_add(seen: Record, picked: int, junk_left: int) -> float:
     """The chance of picking one more card."""
-    unnoticed = 1.0 - seen.tell
+    rivals = _rivals(seen)
     if picked > 1:
         # FLERE KORT catches two cards as surely as ten, so only the tell holds us back.
-        return float(unnoticed if junk_left > 3 else unnoticed**0.25)
-    # Lay several against a seat that likes JUG, and one against a seat that does not.
+        return 1.0 if junk_left <= 2 + rivals else _cover(seen)
+    # Lay one card against a seat that likes FLERE KORT. The more rivals, the more haste.
     calls = seen.answer_counts[1]
-    single, several = 0.1 + calls[CALL_EXTRA - ACCEPT], 0.1 + calls[CALL_JUG - ACCEPT]
-    several *= 1.5 * unnoticed
+    single = 0.1 + calls[_EXTRAS]
+    several = (0.1 + calls[_ACCEPTS] + calls[_JUGS]) * (1 + rivals) * _cover(seen)
     return float(several / (single + several))
 
 
 @kernel
-def _safe_lies(seen: Record) -> int:
-    """The ranks that the next seat is least able to disprove."""
-    held = suit_ranks(seen, seen.hand)
-    if held:
-        return held
-    unseen = _unseen_ranks(seen)
-    return unseen if unseen else ALL_RANKS & ~marked(seen.face_up, RANKS)
+def _rivals(seen: Record) -> int:
+    return int(count(marked(seen.seats, SEATS)) - 1)
 
 
 @kernel
-def _unseen_ranks(seen: Record) -> int:
-    return ALL_RANKS & ~(_placed_ranks(seen) | suit_ranks(seen, seen.seen_with))
+def _cover(seen: Record) -> float:
+    """The chance that a second card can be laid unnoticed."""
+    return 1.0 - seen.tell if whole(seen.max_cards, CARDS) > 1 else 0.0
 
 
 @kernel
-def _placed_ranks(seen: Record) -> int:
-    """The ranks of the suit that no other seat can hold."""
-    own = suit_ranks(seen, seen.hand) | suit_ranks(seen, seen.laid)
-    return own | marked(seen.face_up, RANKS)
-
-
-@kernel
-def _answer(seen: Record, legal: Array, out: Array) -> None:
-    layer = count(marked(seen.seats, SEATS)) - 1
+def answer(seen: Record, out: Array) -> None:
+    layer = _rivals(seen)  # the seat to our right
     before = whole(seen.hand_before, CARDS)
     hand = marked(seen.hand, CARDS)
     if seen.hand_sizes[layer] == 0:
@@ -100,12 +114,13 @@ def _answer(seen: Record, legal: Array, out: Array) -> None:
     elif seen.shows_tell:
         out[CALL_EXTRA] = 1
     else:
-        several = 1.0 - seen.tell if legal[CALL_EXTRA] and before > 2 else 0.0
-        if marked(seen.claim, RANKS) & _placed_ranks(seen):
+        # Beware of a layer that could be down to one card without having shown a tell.
+        extra = _cover(seen) + 2.5 * _cover(seen) ** (before - 2) if before > 2 else 0.0
+        if marked(seen.claim, RANKS) & placed_ranks(seen):
             # False for certain. It may be bait, laid with other cards to draw a JUG.
-            accept, jug, extra = 0.0, 1.0, 0.0 if seen.hide else several
+            accept, jug, extra = 0.0, 2.0, 0.0 if seen.hide else extra
         else:
-            accept, jug, extra = _reluctance(seen, layer, before), _doubt(seen, layer), several
+            accept, jug = _reluctance(seen, layer, before), _doubt(seen, layer)
         total = accept + jug + extra
         out[ACCEPT], out[CALL_JUG], out[CALL_EXTRA] = accept / total, jug / total, extra / total
 
@@ -125,6 +140,9 @@ def _doubt(seen: Record, layer: int) -> float:
 def _reluctance(seen: Record, layer: int, before: int) -> float:
     """The weight of accepting: more as the pile grows, less as the layer nears the end."""
     if before == 2:
-        return 0.1
-    # At a larger table the caller takes all of the risk, and shares the gain.
-    return float((0.2 + 0.05 * whole(seen.pile, CARDS)) * layer * min(before, 8) / 5)
+        return 0.0
+    weight = (0.2 + 0.05 * whole(seen.pile, CARDS)) * min(before, 8) / 5
+    # A seat that lets nothing pass gets nothing for free either.
+    answers = seen.answer_counts[layer]
+    is_strict = answers[_ACCEPTS] == 0 and answers[_JUGS] > 0.2
+    return 0.0 if is_strict else float(weight)

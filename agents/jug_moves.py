@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..envs.bits import count, spread
+from ..envs.bits import count, lowest, spread
 from ..envs.cards import ALL_RANKS, CARDS, RANKS
 from ..envs.compiler import Record, kernel
 from ..envs.jug.rules import SAY
@@ -13,7 +13,7 @@ from ..envs.reading import marked
 @kernel
 def suit_start(seen: Record) -> int:
     """The number of the suit's lowest card."""
-    return RANKS * int(seen.suit[1] + 2 * seen.suit[2] + 3 * seen.suit[3])
+    return RANKS * int(lowest(marked(seen.suit, 4)) % 4)
 
 
 @kernel
@@ -25,6 +25,28 @@ def suit_cards(seen: Record) -> int:
 def suit_ranks(seen: Record, field: Array) -> int:
     """The ranks of the suit that a field of 52 cards marks."""
     return marked(field[suit_start(seen) :], RANKS)
+
+
+@kernel
+def safe_lies(seen: Record) -> int:
+    """The ranks that the next seat is least able to disprove."""
+    held = suit_ranks(seen, seen.hand)
+    if held:
+        return held
+    unseen = unseen_ranks(seen)
+    return unseen if unseen else ALL_RANKS & ~marked(seen.face_up, RANKS)
+
+
+@kernel
+def unseen_ranks(seen: Record) -> int:
+    return ALL_RANKS & ~(placed_ranks(seen) | suit_ranks(seen, seen.seen_with))
+
+
+@kernel
+def placed_ranks(seen: Record) -> int:
+    """The ranks of the suit that no other seat can hold."""
+    own = suit_ranks(seen, seen.hand) | suit_ranks(seen, seen.laid)
+    return own | marked(seen.face_up, RANKS)
 
 
 @kernel
