@@ -34,9 +34,11 @@ class Parser(argparse.ArgumentParser):
         for game in GAMES.values():
             self.add_options(game.rules_type, f"options of {game.name}", "rules.")
 
-    def add_options(self, options: "type[Options]", title: str, prefix: str = "") -> None:
-        """Add a flag for each field. `given` collects those that the user set."""
-        group = self.add_argument_group(title)
+    def add_options(
+        self, options: "type[Options]", title: str, prefix: str = "", group: str = ""
+    ) -> None:
+        """Add a flag for each field. `given(arguments, group or prefix)` collects those set."""
+        section = self.add_argument_group(title)
         for field in dataclasses.fields(options):
             flag = f"--{prefix}{field.name.replace('_', '-')}"
             if not field.metadata or flag in self._option_string_actions:
@@ -46,11 +48,11 @@ class Parser(argparse.ArgumentParser):
             if hint is bool:
                 self._switches.add(flag)
             is_choice = typing.get_origin(hint) is typing.Literal
-            group.add_argument(
+            section.add_argument(
                 flag,
-                dest=prefix + field.name,
+                dest=(group or prefix) + field.name,
                 default=argparse.SUPPRESS,
-                type=str if str in kinds else _typed,
+                type=str if str in kinds else typed,
                 nargs="+" if typing.get_origin(hint) is tuple else None,
                 metavar="|".join(kinds) if is_choice else _METAVARS.get(kinds[0], "TEXT"),
                 help=field.metadata["meaning"],
@@ -95,7 +97,8 @@ def _or(words: list[str]) -> str:
     return f"{', '.join(words[:-1])} or {words[-1]}"
 
 
-def _typed(text: str) -> Any:
+def typed(text: str) -> Any:
+    """A number, a truth value or `None` if the text spells one, for the options to check."""
     for number in (int, float):
         with contextlib.suppress(ValueError):
             value = number(text)

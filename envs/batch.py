@@ -53,19 +53,11 @@ class Batch:
 
     def reset(self, seed: int | None = None) -> Step:
         """Deal every table its next game or, given a seed, that seed's first."""
-        tables, step = self._tables, self._step
         if seed is not None:
-            tables.reseed(seed)
-        tables.start(tables.all_rows)
+            self._tables.reseed(seed)
+        self._tables.start(self._tables.all_rows)
         self._dealt = True
-        step.seat[:] = tables.states["seat"]
-        records = tables.game.records(step.observation)
-        tables.game.loops.observe(
-            tables.states, tables.all_rows, step.seat, records, step.action_mask
-        )
-        for result in (step.rewards, step.terminated, step.truncated):
-            result.fill(0)
-        return step
+        return self._observe_afresh()
 
     def step(self, actions: Any) -> Step:
         """Play one action at each table. If any is illegal, no table changes."""
@@ -85,6 +77,17 @@ class Batch:
         """Everything at every table, hidden cards too, as `env.state()` gives it."""
         self._require_deal()
         return self._tables.full_states()
+
+    def _observe_afresh(self) -> Step:
+        tables, step = self._tables, self._step
+        step.seat[:] = tables.states["seat"]
+        records = tables.game.records(step.observation)
+        tables.game.loops.observe(
+            tables.states, tables.all_rows, step.seat, records, step.action_mask
+        )
+        for result in (step.rewards, step.terminated, step.truncated):
+            result.fill(0)
+        return step
 
     def _require_deal(self) -> None:
         if not self._dealt:

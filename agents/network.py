@@ -1,0 +1,46 @@
+"""The policy and its critic."""
+
+import itertools
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+# Low enough that an unavailable choice has no probability, and finite so that 0 * it is 0.
+_UNAVAILABLE = -1e9
+
+
+class Perceptron(nn.Module):
+    """Gives one number for each choice, and one for the position as a whole."""
+
+    def __init__(self, inputs: int, hidden: Sequence[int], choices: int) -> None:
+        super().__init__()
+        self.inputs, self.hidden = inputs, tuple(hidden)
+        widths = [inputs, *hidden, choices + 1]
+        self.layers = nn.ModuleList(itertools.starmap(nn.Linear, itertools.pairwise(widths)))
+
+    def initialise(self, generator: torch.Generator) -> None:
+        """Start near an even policy and a value of zero."""
+        for layer in self.layers:
+            assert isinstance(layer, nn.Linear)
+            gain = 0.01 if layer is self.layers[-1] else 1.0
+            nn.init.orthogonal_(layer.weight, gain, generator)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        *hidden, last = self.layers
+        for layer in hidden:
+            features = layer(features).relu_()
+        outputs = last(features)
+        return outputs[:, 1:], outputs[:, 0]
+
+
+def blank_perceptron(inputs: int, hidden: Sequence[int], choices: int) -> Perceptron:
+    """A network to initialise or load. Making it leaves PyTorch's global generator alone."""
+    with torch.random.fork_rng(devices=[]):
+        return Perceptron(inputs, hidden, choices)
+
+
+def masked(logits: Tensor, available: Tensor) -> Tensor:
+    """`logits`, ready for a softmax over the available choices."""
+    return torch.where(available, logits, _UNAVAILABLE)

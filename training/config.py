@@ -1,0 +1,134 @@
+"""Configs: TOML files of settings and rules, and the resolved form that a run keeps."""
+
+import dataclasses
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import tomli_w
+
+from ..agents.files import read_toml
+from ..envs.game import GAMES, GameRules
+from ..envs.options import suggestion, whole_number
+from .cards import CardTask
+from .poker import POKER_GAMES, PokerTask
+from .settings import Settings
+from .task import Task
+
+FORMAT = 1
+MAX_RULE_SETS = 100
+ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+# These change neither what is learned nor what is logged, so a resumed run may alter them.
+_FREE_ON_RESUME = ("threads", "device", "save_seconds")
+# TOML has no null.
+_NONE = "none"
+
+
+@dataclass(frozen=True)
+class Config:
+    game: str
+    all_rules: tuple[GameRules, ...]
+    """`[rules]`, then each `[[also]]`. Empty for poker."""
+    settings: Settings
+
+    def task(self) -> Task:
+        return CardTask(self.all_rules) if self.all_rules else PokerTask(self.game)
+
+    def as_toml(self) -> str:
+        document: dict[str, Any] = {"format": FORMAT, "game": self.game}
+        document |= _with_nones_spelled(self.settings)
+        if self.all_rules:
+            document["rules"], *also = map(_with_nones_spelled, self.all_rules)
+            document |= {"also": also} if also else {}
+        return tomli_w.dumps(document)
+
+    def differences(self, stored: "Config") -> list[str]:
+        """What keeps this from being the run that `stored` describes."""
+        ours, theirs = self._identity(), stored._identity()
+        return [
+            f"{name} was {theirs.get(name)!r} and is now {ours.get(name)!r}"
+            for name in theirs | ours
+            if ours.get(name) != theirs.get(name)
+        ]
+
+    def _identity(self) -> dict[str, Any]:
+        free = (*_FREE_ON_RESUME, "minutes") if self.settings.steps else _FREE_ON_RESUME
+        values = {"game": self.game} | dataclasses.asdict(self.settings)
+        for index, rules in enumerate(self.all_rules):
+            table = f"also[{index - 1}]" if index else "rules"
+            values |= {f"{table}.{name}": value for name, value in vars(rules).items()}
+        return {name: value for name, value in values.items() if name not in free}
+
+
+def resolve(
+    game: str,
+    source: ConfigSource | None = None,
+    rules: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Config:
+    """The game's default settings, overridden by `source`, and then by the last two."""
+    if game not in (known := (*GAMES, *POKER_GAMES)):
+        raise ValueError(f"unknown game {game!r}; {suggestion(game, known)}")
+    document = dict(source if isinstance(source, Mapping) else _read(source) if source else {})
+    if whole_number("format", document.pop("format", FORMAT), 1) > FORMAT:
+        raise ValueError(f"the config has a newer format than {FORMAT}; upgrade jugurk")
+    if (made_for := document.pop("game", game)) != game:
+        raise ValueError(f"the config is for {made_for}, not {game}")
+    first = _table("rules", document.pop("rules", {})) | dict(rules or {})
+    also = document.pop("also", [])
+    if not isinstance(also, list) or len(also) >= MAX_RULE_SETS:
+        raise ValueError(f"also must be fewer than {MAX_RULE_SETS} tables, each headed [[also]]")
+    tables = [first, *(first | _table("also", table) for table in also)]
+
+    chosen = _with_nones_read(document) | dict(overrides or {})
+    if chosen.get("minutes") is not None:
+        chosen.setdefault("steps", None)
+    settings = Settings.from_mapping(packaged_settings(game) | chosen)
+    if settings.opponents and (also or game in POKER_GAMES):
+        raise ValueError("opponents need Jug or Agurk under one set of rules, without [[also]]")
+    if game in POKER_GAMES:
+        if any(tables):
+            raise ValueError(f"{game} has no rules to set")
+        return Config(game, (), settings)
+    if settings.tables < len(tables):
+        raise ValueError(f"tables must be at least {len(tables)}, one for each set of rules")
+    return Config(game, tuple(map(GAMES[game].rules_type.from_mapping, tables)), settings)
+
+
+def packaged_settings(name: str) -> dict[str, Any]:
+    document = tomllib.loads(_packaged()[name].read_text("utf-8"))
+    return {key: value for key, value in document.items() if key not in ("format", "game")}
+
+
+def _packaged() -> dict[str, Any]:
+    files = resources.files("jugurk.configs").iterdir()
+    return {file.name.removesuffix(".toml"): file for file in files if file.name.endswith(".toml")}
+
+
+def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
+    """A file, or else one of the package's own configs by its name."""
+    path, packaged = Path(source).expanduser(), _packaged()
+    if path.is_file() or path.name != os.fspath(source) or path.suffix:
+        return read_toml(path)
+    if path.name not in packaged:
+        raise ValueError(f"unknown config {path.name!r}; {suggestion(path.name, sorted(packaged))}")
+    return tomllib.loads(packaged[path.name].read_text("utf-8"))
+
+
+def _table(name: str, table: object) -> dict[str, Any]:
+    if not isinstance(table, Mapping):
+        raise TypeError(f"{name} must be a table of options, not {table!r}")
+    return _with_nones_read(table)
+
+
+def _with_nones_read(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: None if value == _NONE else value for name, value in table.items()}
+
+
+def _with_nones_spelled(options: Any) -> dict[str, Any]:
+    return {name: _NONE if value is None else value for name, value in vars(options).items()}

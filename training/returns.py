@@ -1,0 +1,29 @@
+"""Credit for each seat's decisions, whoever moves in between."""
+
+from ..envs.compiler import kernel
+from ..envs.loops import Array
+
+# In place of the row of the same seat's next decision.
+GAME_OVER = -1
+PENDING = -2
+
+
+@kernel
+def trace_surprises(
+    following: Array, rewards: Array, expected: Array, chosen: Array, trace: float, out: Array
+) -> None:
+    """How much better each decision turned out than the critic's value for that choice.
+
+    `expected` is the critic's value before choosing and `chosen` after. If they are equal,
+    this is the generalised advantage estimate, without discounting, along each seat's own
+    decisions. Where they differ, the luck of the seat's later choices cancels out. A
+    truncated game is a draw, so nothing is estimated past it.
+    """
+    for row in range(len(following) - 1, -1, -1):
+        after = following[row]
+        if after == PENDING:
+            out[row] = 0
+        elif after == GAME_OVER:
+            out[row] = rewards[row] - chosen[row]
+        else:
+            out[row] = rewards[row] + expected[after] + trace * out[after] - chosen[row]

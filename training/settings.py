@@ -1,0 +1,76 @@
+"""The trainer's settings."""
+
+import dataclasses
+from typing import Literal
+
+from ..envs.batch import MAX_THREADS
+from ..envs.options import Options, option
+from ..envs.tables import MAX_TABLES
+
+MAX_BATCH = 4_000_000
+MAX_WIDTH = 4096
+MAX_LAYERS = 16
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings(Options):
+    """Everything about a run but its game. A `final_` value is reached as the run ends."""
+
+    steps: int | None = option(10_000_000, "moves to play, over all seats and tables", 1, 10**15)
+    minutes: float | None = option(None, "stop after this long; without steps, the run's length", 0)
+    seed: int = option(0, "decides the weights, deals and actions", 0, 2**63 - 1)
+
+    start_from: str | None = option(None, "a checkpoint, a run folder or 'trained' to start from")
+    opponents: tuple[str, ...] = option((), "fixed agents to train against")
+    opponent_share: float = option(1.0, "the share of tables that have those opponents", 0, 1)
+
+    encoding: Literal["symmetric", "plain"] = option("symmetric", "what the networks are given")
+    hidden: tuple[int, ...] = option((64, 64), "widths of the policy's layers", 1, MAX_WIDTH)
+    critic_hidden: tuple[int, ...] = option((64, 64), "widths of the critic's layers", 1, MAX_WIDTH)
+    critic_sees_cards: bool = option(True, "whether the critic is shown the hidden cards")
+    action_values: bool = option(True, "whether the critic values each choice")
+
+    tables: int = option(2048, "games played at once", 1, MAX_TABLES)
+    batch: int = option(32768, "decisions gathered for one update", 1, MAX_BATCH)
+    minibatches: int = option(16, "gradient steps in one pass over a batch", 1, MAX_BATCH)
+    epochs: int = option(1, "passes over each batch", 1, 1000)
+    learning_rate: float = option(2e-3, "Adam's step size", 0)
+    final_learning_rate: float = option(1e-4, "Adam's step size at the end", 0)
+    clip: float = option(0.2, "PPO's limit on the change of a probability", 0)
+    trace: float = option(0.7, "lambda: 0 trusts the critic, 1 the game's result", 0, 1)
+
+    entropy: float = option(0.05, "the pull toward even choices", 0)
+    final_entropy: float = option(0.005, "that pull at the end", 0)
+    magnet: float = option(0.2, "the pull toward the magnet, a slow copy of the policy", 0)
+    final_magnet: float = option(0.2, "that pull at the end", 0)
+    magnet_rate: float = option(0.02, "how far the magnet moves to the policy each update", 0, 1)
+    averaging: float = option(0.1, "the saved agent averages this share of the run so far", 0, 1)
+
+    evaluations: int = option(10, "times in a run to evaluate and keep a snapshot", 0, 10_000)
+    evaluation_games: int = option(2000, "games against each baseline", 2, 10_000_000)
+    save_seconds: float = option(30.0, "the longest time between checkpoints", 0)
+    threads: int | None = option(None, "threads for the games and PyTorch", 1, MAX_THREADS)
+    device: str = option("auto", "'cpu', 'cuda', or 'auto' for CUDA where there is one")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.steps is None and self.minutes is None:
+            raise ValueError("a run needs steps or minutes")
+        if self.minutes == 0:
+            raise ValueError("minutes must be more than 0")
+        if self.minibatches > self.batch:
+            raise ValueError(
+                f"minibatches ({self.minibatches}) must not be more than batch ({self.batch})"
+            )
+        for name in ("hidden", "critic_hidden"):
+            if len(getattr(self, name)) > MAX_LAYERS:
+                raise ValueError(f"{name} must have at most {MAX_LAYERS} layers")
+
+    def is_milestone(self, before: float, after: float) -> bool:
+        """Whether an evaluation is due between these two shares of the run."""
+        return int(before * self.evaluations) < int(after * self.evaluations)
+
+    def scheduled(self, name: str, progress: float) -> float:
+        """A setting at this share of the run. It falls fastest at first."""
+        first, final = getattr(self, name), getattr(self, f"final_{name}")
+        return float(final + (first - final) * (1 - progress) ** 2)
