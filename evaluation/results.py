@@ -1,0 +1,58 @@
+"""A tournament's results as plain tables, and their JSON."""
+
+import collections
+import dataclasses
+import itertools
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..envs.loops import Array
+from .documents import Row, read_json, to_json
+
+RESULTS_FILE = "results.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class Tournament:
+    """Each table is a list of dicts, ready for `pandas.DataFrame`."""
+
+    game: str
+    rules: dict[str, Any]
+    agents: list[str]
+    games: int
+    """In each pairing."""
+    seed: int
+    complete: bool
+    """If not, the tables hold the pairings that finished, and there are no ratings."""
+    results: list[Row]
+    """For each ordered pair: `agent` alone against copies of `opponent`."""
+    mixed: list[Row]
+    ratings: list[Row]
+    behaviour: list[Row]
+
+    def matrix(self, column: str = "mean_return") -> Array:
+        """A column of `results` as [agent, opponent], with NaN where there was no pairing."""
+        # An agent may be listed twice, so a pair of names can have several rows.
+        values = collections.defaultdict(list)
+        for row in self.results:
+            values[row["agent"], row["opponent"]].append(row[column])
+        matrix = np.full((len(self.agents),) * 2, np.nan)
+        for (one, agent), (other, opponent) in itertools.permutations(enumerate(self.agents), 2):
+            if values[agent, opponent]:
+                matrix[one, other] = values[agent, opponent].pop(0)
+        return matrix
+
+    def to_json(self) -> str:
+        return to_json("tournament", vars(self))
+
+
+def load_tournament(path: str | os.PathLike[str]) -> Tournament:
+    """Read what `--json` printed, or a folder that `--out` wrote."""
+    path = Path(path).expanduser()
+    keys = [field.name for field in dataclasses.fields(Tournament)]
+    return Tournament(
+        **read_json(path / RESULTS_FILE if path.is_dir() else path, "tournament", keys)
+    )
