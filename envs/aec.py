@@ -65,6 +65,8 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start a game. `options` may give the `deck`'s top cards and the first `dealer`."""
         options = options or {}
+        if not isinstance(options, Mapping):
+            raise TypeError(f"options must be a dict such as {{'dealer': 0}}, not {options!r}")
         last_seat = self.rules.players - 1
         deck, dealer = options.get("deck"), options.get("dealer")
         top = [] if deck is None else parse_deck(deck)
