@@ -1,0 +1,28 @@
+"""An experiment on Agurk's traditional advice: make an agent follow it, and see what it costs."""
+
+import numpy as np
+
+from ..agents.registry import AgentSpec, make
+from ..envs import agurk
+from ..envs.agurk.rules import MAX_CARDS
+from ..envs.loops import Array
+from ..envs.options import whole_number
+
+
+class Saving:
+    """Plays like `agent`, but keeps its highest card through the first `tricks` tricks of each
+    round whenever it has another legal one."""
+
+    def __init__(self, agent: AgentSpec, rules: agurk.Rules, tricks: int) -> None:
+        if not isinstance(rules, agurk.Rules):
+            raise TypeError(f"saving high cards needs the rules of agurk, not {rules!r}")
+        self._agent = make(agent, rules, seed=0)
+        self._fewest_cards = rules.cards + 1 - whole_number("tricks", tricks, 0, rules.cards - 1)
+        self.name = f"{self._agent.name} saving for {tricks}"
+
+    def probabilities(self, observations: Array, masks: Array) -> Array:
+        cards = np.rint(agurk.GAME.records(observations)["hand_sizes"][:, 0] * MAX_CARDS)
+        rows = np.flatnonzero((cards >= self._fewest_cards) & (masks.sum(axis=1) > 1))
+        allowed = masks.copy()
+        allowed[rows, -1 - masks[rows, ::-1].argmax(axis=1)] = 0
+        return self._agent.probabilities(observations, allowed)

@@ -1,0 +1,60 @@
+"""The games' own sentences, with people's names for the seats."""
+
+import collections
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from ..envs.cards import SUIT_LETTERS, SUIT_SYMBOLS
+from ..envs.game import Game
+
+YOU = "you"
+_LONGEST_NAME = 24
+_SEAT = re.compile(r"player_(\d)")
+_MARK = re.compile(r" \[(.+?)\]")
+_CARD = re.compile(r"\b(10|[2-9JQKA])([CDHS])\b")
+_SECOND_PERSON = {"is": "are", "has": "have", "its": "your"}
+_THIRD_PERSON = re.compile(r"\b(is|has|its|(?:say|draw|accept|call|take|win|play|get)s)\b")
+
+
+class Line(NamedTuple):
+    """`marks` tell the truth about a lay, such as `"LIE: 7C"`, where the viewer knows it."""
+
+    text: str
+    marks: tuple[str, ...]
+
+
+def seat_names(players: Sequence[str]) -> list[str]:
+    """Short names that differ: `trained` in seats 1 and 2 is `trained 1` and `trained 2`."""
+    names = [
+        PurePath(name).name[:_LONGEST_NAME] if len(name) > _LONGEST_NAME else name
+        for name in players
+    ]
+    counts = collections.Counter(names)
+    return [f"{name} {seat}" if counts[name] > 1 else name for seat, name in enumerate(names)]
+
+
+def with_symbols(text: str) -> str:
+    return _CARD.sub(lambda card: card[1] + SUIT_SYMBOLS[SUIT_LETTERS.index(card[2])], text)
+
+
+def narrate(game: Game, view: Any, names: Sequence[str], symbols: bool = False) -> list[Line]:
+    """The latest public move. A seat named `YOU` is spoken to."""
+    lines = []
+    for text in game.narrate(view):
+        text = with_symbols(text) if symbols else text
+        sentences = _MARK.sub("", text).split(". ")
+        told = ". ".join(_with_names(sentence, names) for sentence in sentences)
+        lines.append(Line(told, tuple(_MARK.findall(text))))
+    return lines
+
+
+def _with_names(sentence: str, names: Sequence[str]) -> str:
+    subject = _SEAT.match(sentence)
+    if subject and names[int(subject[1])] == YOU:
+        rest = sentence[subject.end() :]
+        sentence = "You" + _THIRD_PERSON.sub(
+            lambda word: _SECOND_PERSON.get(word[0], word[0][:-1]), rest
+        )
+    return _SEAT.sub(lambda seat: names[int(seat[1])], sentence)

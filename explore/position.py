@@ -1,0 +1,130 @@
+"""Positions made from named cards and moves, and what an agent thinks of them."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import agents
+from ..agents.registry import AgentSpec
+from ..envs.cards import CARD_NAMES, parse_deck
+from ..envs.game import GameRules, game_of
+from ..envs.jug.rules import HAND, lay_has_extras
+from ..envs.options import whole_number
+from .board import Board, Deal, first_dealer
+from .entries import read_cards, read_moves
+
+Cards = str | Iterable[str]
+_BAR = 30
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Opinion:
+    """`probabilities` has every legal move by name, likeliest first. `value` is the return that
+    the agent expects, or `None` if it has no estimate."""
+
+    probabilities: dict[str, float]
+    value: float | None
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{move:<10} {chance:6.1%}  {'█' * round(chance * _BAR)}".rstrip()
+            for move, chance in self.probabilities.items()
+        ]
+        return "\n".join(lines + ([] if self.value is None else [f"value {self.value:+.2f}"]))
+
+
+def opinion_of(agent: agents.Agent, board: Board) -> Opinion:
+    seen = board.observe()
+    values = agent.values(*seen)
+    chances = board.by_name(agent.probabilities(*seen)[0])
+    return Opinion(chances, None if values is None else float(values[0]))
+
+
+class Position:
+    """A moment in a game.
+
+    `hands` are the cards dealt, in seat order; `seed` fills up short and missing hands. `moves`
+    are played from the deal, typed as in `jugurk play`: `"draw"`, `"7C 8D say Q"`, `"JUG"`, or in
+    Agurk `"10"`. Jug also takes the `face_up` card, the top of the `stock`, and `shows_tell`,
+    which settles whether the last move's extra cards are noticed.
+    """
+
+    def __init__(
+        self,
+        rules: GameRules,
+        hands: Sequence[Cards] = (),
+        moves: Iterable[str] = (),
+        *,
+        face_up: str | None = None,
+        stock: Cards = (),
+        shows_tell: bool | None = None,
+        dealer: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        if game_of(rules).name != "jug" and (face_up or stock or shows_tell is not None):
+            raise ValueError(f"face_up, stock and shows_tell belong to jug, not {rules.game}")
+        for name, value in (("hands", hands), ("moves", moves)):
+            if isinstance(value, str | dict):
+                raise TypeError(f"{name} must be a list, not {value!r}")
+        deal = Deal(seed=seed, dealer=dealer)
+        deck = _deck(rules, deal, hands, [face_up, *_named(stock)])
+        self.rules = rules
+        self._board = Board(rules, dataclasses.replace(deal, deck=deck))
+        for number, text in enumerate(moves, 1):
+            if not isinstance(text, str):
+                raise TypeError(f"move {number} must be text, such as '7C', not {text!r}")
+            try:
+                self._board = self._board.after(read_moves(self._board, text))
+            except ValueError as error:
+                raise ValueError(f"move {number} ({text!r}): {error}") from None
+        if shows_tell is not None:
+            self._settle_tell(shows_tell)
+
+    def __repr__(self) -> str:
+        return self._board.game.describe(self.view())
+
+    def view(self, seat: int | None = None) -> Any:
+        """What `seat` knows, as named fields; by default, every card."""
+        last = self.rules.players - 1
+        return self._board.view(None if seat is None else whole_number("seat", seat, 0, last))
+
+    def ask(self, agent: AgentSpec = "trained") -> Opinion:
+        """What `agent` would do in the seat that is to act, from that seat's knowledge."""
+        return opinion_of(agents.make(agent, self.rules, seed=0), self._board)
+
+    def _settle_tell(self, shows: bool) -> None:
+        state = self._board.state
+        if not state["answering"]:
+            raise ValueError("shows_tell needs a lay that awaits its answer")
+        if shows and not lay_has_extras(state):
+            raise ValueError("shows_tell needs several cards: a single card never shows a tell")
+        state["shows_tell"] = shows
+
+
+def _named(cards: Cards) -> list[str]:
+    return read_cards(cards) if isinstance(cards, str) else list(cards)
+
+
+def _deck(
+    rules: GameRules, deal: Deal, hands: Sequence[Cards], rest: list[str | None]
+) -> tuple[str, ...]:
+    """A deck that deals these hands and then `rest`, with other cards in the gaps."""
+    players, size = rules.players, getattr(rules, "cards", HAND)
+    if len(hands) > players:
+        raise ValueError(f"there are {len(hands)} hands for {players} players")
+    places: list[str | None] = [None] * (players * size)
+    for seat, hand in enumerate(map(_named, hands)):
+        if len(hand) > size:
+            raise ValueError(f"hand {seat} has {len(hand)} cards, but {size} are dealt")
+        first = (seat - first_dealer(rules, deal.dealer) - 1) % players
+        places[first : first + len(hand) * players : players] = hand
+    places += rest
+    named = parse_deck([card for card in places if card is not None])
+    shuffled = np.random.default_rng(deal.seed).permutation(len(CARD_NAMES))
+    spare = (CARD_NAMES[card] for card in shuffled if card not in named)
+    deck = [next(spare, None) if card is None else card for card in places]
+    if None in deck:
+        raise ValueError("the stock names more cards than are left after the deal")
+    return tuple(filter(None, deck))

@@ -1,0 +1,158 @@
+"""A game as a small JSON file that replays exactly."""
+
+import dataclasses
+import json
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..agents.files import read_text, write_atomically
+from ..envs.game import GameRules, game_named, game_of
+from ..envs.options import real_number, whole_number
+from .board import Board, Deal
+
+FORMAT = "jugurk-replay"
+VERSION = 1
+MAX_BYTES = 20_000_000
+
+
+class Move(NamedTuple):
+    """An action by name, and the mover's probabilities if an agent made it."""
+
+    name: str
+    probabilities: Mapping[str, float] | None = None
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Replay:
+    """One game, finished or not. `players` has a name for each seat."""
+
+    rules: GameRules
+    deal: Deal
+    players: tuple[str, ...]
+    moves: tuple[Move, ...]
+
+    def __repr__(self) -> str:
+        return f"<Replay of {self.rules.game}: {', '.join(self.players)}; {len(self.moves)} moves>"
+
+    @property
+    def returns(self) -> tuple[float, ...]:
+        """Each seat's total reward."""
+        return tuple(final_board(self).returns.tolist())
+
+    def view(self, moves: int | None = None, seat: int | None = None) -> Any:
+        """The game after this many `moves` (by default all), as `seat` saw it or with cards up."""
+        if moves is not None:
+            whole_number("moves", moves, 0, len(self.moves))
+        if seat is not None:
+            whole_number("seat", seat, 0, self.rules.players - 1)
+        return final_board(dataclasses.replace(self, moves=self.moves[:moves])).view(seat)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a new file. An existing one is never overwritten."""
+        path = new_path(path)
+        document = {**_document(self), "checksum": _checksum(self)}
+        moves = ",\n".join(f"  {json.dumps(move)}" for move in document.pop("moves"))
+        head = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in document.items())
+        text = f'{{\n{head} "moves": [\n{moves}\n ]\n}}\n'
+        if len(text) > MAX_BYTES:
+            raise ValueError(f"{path} would be larger than the limit of {MAX_BYTES:,} bytes")
+        write_atomically(path, text)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Replay":
+        """Read a file and play it through. A damaged one raises `ValueError`, naming it."""
+        text = read_text(Path(path).expanduser(), MAX_BYTES)
+        try:
+            return _from_document(json.loads(text))
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise ValueError(f"{path} is cut short or is not JSON: {error}") from error
+        except (ValueError, TypeError, OverflowError) as error:
+            raise ValueError(f"{path} cannot be replayed: {error}") from error
+
+
+def new_path(path: str | os.PathLike[str]) -> Path:
+    """`path`, if a replay can be saved there."""
+    path = Path(path).expanduser()
+    if path.exists():
+        raise FileExistsError(f"{path} exists already; choose another name")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"{path} cannot be saved: there is no folder {path.parent}")
+    return path
+
+
+def boards(replay: Replay) -> Iterator[Board]:
+    """The one board, before the first move and again after each."""
+    board = Board(replay.rules, replay.deal)
+    yield board
+    for number, move in enumerate(replay.moves, 1):
+        try:
+            if illegal := set(move.probabilities or ()).difference(board.legal):
+                raise ValueError(f"it gives a probability to the illegal {min(illegal)!r}")
+            board.play(move.name)
+        except ValueError as error:
+            raise ValueError(f"move {number}: {error}") from None
+        yield board
+
+
+def final_board(replay: Replay) -> Board:
+    *_, board = boards(replay)
+    return board
+
+
+def _document(replay: Replay) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "game": replay.rules.game,
+        "game_version": game_of(replay.rules).version,
+        "rules": dataclasses.asdict(replay.rules),
+        "deal": dataclasses.asdict(replay.deal),
+        "players": replay.players,
+        "moves": [move if move.probabilities else move[:1] for move in replay.moves],
+    }
+
+
+def _checksum(replay: Replay) -> str:
+    """Catches damage that leaves a legal game. With the deck in it, so would a changed shuffle."""
+    document = _document(replay)
+    deck = final_board(replay).state["deck"].tolist()
+    content = json.dumps([deck, *map(document.get, ("rules", "deal", "moves"))], sort_keys=True)
+    return f"{zlib.crc32(content.encode()):08x}"
+
+
+def _from_document(document: Any) -> Replay:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f"its format is not {FORMAT!r}")
+
+    def field(name: str, kind: type) -> Any:
+        if type(document.get(name)) is not kind:
+            raise ValueError(f"{name!r} is missing or is not of type {kind.__name__}")
+        return document[name]
+
+    if (version := field("version", int)) != VERSION:
+        raise ValueError(f"it has format version {version}, and this jugurk reads {VERSION}")
+    game = game_named(field("game", str))
+    if (version := field("game_version", int)) != game.version:
+        raise ValueError(f"it is of {game.name}-v{version}, and this jugurk has v{game.version}")
+    rules = game.rules_type.from_mapping(field("rules", dict))
+    players = tuple(field("players", list))
+    if [type(name) for name in players] != [str] * rules.players:
+        raise ValueError(f"'players' must be {rules.players} names")
+    moves = tuple(_move(number, entry) for number, entry in enumerate(field("moves", list), 1))
+    replay = Replay(rules, Deal.from_mapping(field("deal", dict)), players, moves)
+    if _checksum(replay) != field("checksum", str):
+        raise ValueError("its rules, deal or moves do not match its checksum")
+    return replay
+
+
+def _move(number: int, entry: Any) -> Move:
+    match entry:
+        case [str(name)]:
+            return Move(name)
+        case [str(name), dict(chances)] if name in chances:
+            label = f"a probability of move {number}"
+            return Move(name, {move: real_number(label, chances[move], 0, 1) for move in chances})
+    raise ValueError(f"move {number} must be a name, with or without its probabilities")
