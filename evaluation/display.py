@@ -27,7 +27,7 @@ class Section(NamedTuple):
             Column(Text(name), justify="left" if index < self.labels else "right", overflow="fold")
             for index, name in enumerate(self.header)
         ]
-        title = Text(self.title, style="bold")
+        title = Text(printable(self.title), style="bold")
         table = Table(
             *columns,
             title=title,

@@ -51,8 +51,10 @@ class Tournament:
 
 def load_tournament(path: str | os.PathLike[str]) -> Tournament:
     """Read what `--json` printed, or a folder that `--out` wrote."""
-    path = Path(path).expanduser()
     keys = [field.name for field in dataclasses.fields(Tournament)]
-    return Tournament(
-        **read_json(path / RESULTS_FILE if path.is_dir() else path, "tournament", keys)
-    )
+    return Tournament(**read_json(path_of_results(path), "tournament", keys))
+
+
+def path_of_results(path: str | os.PathLike[str]) -> Path:
+    path = Path(path).expanduser()
+    return path / RESULTS_FILE if path.is_dir() else path
