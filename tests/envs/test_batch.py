@@ -1,0 +1,108 @@
+"""The batch: the same games as the AEC environment, on any number of threads."""
+
+import numpy as np
+import pytest
+from playing import Player, batch_trace, each_game, each_setup, is_over, started, uniform_actions
+
+
+@each_setup
+def test_table_0_plays_the_games_of_the_aec_environment(game, options):
+    env, batch = started(game, seed=5, **options), game.batch(tables=3, seed=5, **options)
+    step, generator = batch.reset(), np.random.default_rng(0)
+    for number in range(4):
+        player = Player(number)
+        aec_totals, batch_totals = dict.fromkeys(env.agents, 0.0), np.zeros(env.rules.players)
+        for agent in env.agent_iter():
+            seen, reward, terminated, truncated, _ = env.last()
+            aec_totals[agent] += reward
+            if terminated or truncated:
+                assert (step.terminated[0], step.truncated[0]) == (terminated, truncated)
+                env.step(None)
+                continue
+            assert agent == f"player_{step.seat[0]}"
+            assert np.array_equal(seen["observation"], step.observation[0])
+            assert np.array_equal(seen["action_mask"], step.action_mask[0])
+            assert np.array_equal(env.state(), batch.state()[0])
+            actions = uniform_actions(step.action_mask, generator)
+            actions[0] = player.act(**seen)
+            env.step(actions[0])
+            step = batch.step(actions)
+            batch_totals += step.rewards[0]
+            assert step.rewards[0] == pytest.approx(list(env.rewards.values()))
+            assert step.terminated[0] | step.truncated[0] == is_over(env)
+        assert batch_totals == pytest.approx(list(aec_totals.values()), abs=1e-5)
+        env.reset()
+
+
+@each_setup
+@pytest.mark.parametrize("threads", [2, 5, 256])
+def test_results_do_not_depend_on_threads(game, options, threads):
+    one, many = (game.batch(tables=37, seed=1, threads=n, **options) for n in (1, threads))
+    assert batch_trace(one, one.reset()) == batch_trace(many, many.reset())
+    assert np.array_equal(one.state(), many.state())
+
+
+@each_game
+def test_a_table_does_not_depend_on_how_many_there_are(game):
+    small, large = game.batch(tables=5, seed=1), game.batch(tables=50, seed=1)
+    steps = small.reset(), large.reset()
+    for _ in range(200):
+        actions = steps[1].action_mask.argmax(axis=1)
+        steps = small.step(actions[:5]), large.step(actions)
+    assert np.array_equal(small.state(), large.state()[:5])
+
+
+@each_setup
+def test_the_state_holds_every_seats_observation_at_every_table(game, options):
+    batch = game.batch(tables=20, seed=1, **options)
+    step = batch.reset()
+    batch_trace(batch, step)
+    states, space = batch.state(), game.env(**options).state_space
+    assert all(state in space for state in states)
+    observations = states[:, :-52].reshape(20, batch.rules.players, -1)
+    assert np.array_equal(observations[np.arange(20), step.seat], step.observation)
+
+
+@each_game
+def test_reset_clears_the_last_results(game):
+    batch = game.batch(tables=64, seed=1)
+    step, generator = batch.reset(), np.random.default_rng(0)
+    while not step.terminated.any():
+        step = batch.step(uniform_actions(step.action_mask, generator))
+    step = batch.reset()
+    assert not any(result.any() for result in (step.rewards, step.terminated, step.truncated))
+
+
+@each_game
+@pytest.mark.parametrize(
+    "convert", [list, np.int8, np.uint64, lambda actions: np.repeat(actions, 2)[::2]]
+)
+def test_actions_may_be_any_kind_of_integers(game, convert):
+    one, other = game.batch(tables=4, seed=1), game.batch(tables=4, seed=1)
+    actions = one.reset().action_mask.argmax(axis=1)
+    other.reset()
+    one.step(actions)
+    other.step(convert(actions))
+    assert np.array_equal(one.state(), other.state())
+
+
+@each_game
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("action", ["masked", -1, 69, 256, 2**40])
+def test_an_illegal_action_names_its_table_and_changes_none(game, threads, action):
+    batch, untouched = (game.batch(tables=9, seed=1, threads=threads) for _ in range(2))
+    step = batch.reset()
+    actions = step.action_mask.argmax(axis=1)
+    actions[7] = step.action_mask[7].argmin() if action == "masked" else action
+    with pytest.raises(ValueError, match=f"table 7: action {actions[7]} .*legal actions are"):
+        batch.step(actions)
+    assert batch_trace(batch, step, 5) == batch_trace(untouched, untouched.reset(), 5)
+
+
+@each_game
+@pytest.mark.parametrize("actions", [0, [0], [[0, 0]], [0.0, 1.0], [True, True], ["0", "1"], None])
+def test_actions_of_the_wrong_shape_or_type_are_refused(game, actions):
+    batch = game.batch(tables=2)
+    batch.reset()
+    with pytest.raises((TypeError, ValueError), match="actions must"):
+        batch.step(actions)

@@ -1,0 +1,79 @@
+"""What an import loads, and when the kernel cache is used."""
+
+import subprocess
+import sys
+
+HEAVY = {"torch", "PIL", "matplotlib", "pygame", "IPython", "ipywidgets", "anywidget"}
+PLAY = """
+import sys
+from jugurk.envs import agurk, jug
+
+for game in (jug, agurk):
+    env = game.env(render_mode="ansi")
+    env.reset(seed=1)
+    env.step(env.last()[0]["action_mask"].argmax())
+    env.render()
+    game.batch(2).reset()
+print(*sys.modules)
+"""
+PACKAGE = {
+    "__init__.py": "",
+    "constants.py": "BASE = 100",
+    "unrelated.py": "OTHER = 1",
+    "callee.py": """
+from jugurk.envs.compiler import kernel
+from .constants import BASE
+
+@kernel
+def callee():
+    return BASE + 1
+""",
+    "caller.py": """
+from jugurk.envs.compiler import kernel
+from .callee import callee
+
+@kernel
+def caller():
+    return callee()
+""",
+    "template.py": """
+def template():
+    return bound()
+""",
+}
+CALL = """
+from jugurk.envs.compiler import specialise
+from tiny.caller import caller
+from tiny.template import template
+
+for function in (caller, specialise(template, "tiny", bound=caller)):
+    print(function(), "cached" if function.stats.cache_hits else "compiled")
+"""
+
+
+def output_of(code, folder):
+    # Without -B, Python's own cache could miss an edit made within the same second.
+    command = [sys.executable, "-B", "-c", code]
+    return subprocess.check_output(command, cwd=folder, text=True).split()
+
+
+def test_playing_loads_no_training_drawing_or_notebook_library(tmp_path):
+    loaded = set(output_of(PLAY, tmp_path))
+    assert "numba" in loaded
+    assert not loaded & HEAVY
+
+
+def test_the_kernel_cache_follows_callees_and_constants_in_other_files(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "tiny").mkdir()
+    for name, source in PACKAGE.items():
+        (tmp_path / "tiny" / name).write_text(source)
+
+    def after_editing(name, old, new):
+        (tmp_path / "tiny" / name).write_text(PACKAGE[name].replace(old, new))
+        return output_of(CALL, tmp_path)
+
+    assert output_of(CALL, tmp_path) == ["101", "compiled"] * 2
+    assert after_editing("unrelated.py", "1", "2") == ["101", "cached"] * 2
+    assert after_editing("callee.py", "+ 1", "+ 2") == ["102", "compiled"] * 2
+    assert after_editing("constants.py", "100", "200") == ["202", "compiled"] * 2
