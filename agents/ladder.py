@@ -33,6 +33,7 @@ LADDER: dict[str, dict[str, Rung]] = {
             "jug_heuristic:heuristic",
             "Counts cards, reads tells, keeps a card of the suit for last, mixes bluffs and calls.",
         ),
+        "search": _SEARCH,
         "trained": _TRAINED,
     },
     "agurk": {
@@ -47,6 +48,7 @@ LADDER: dict[str, dict[str, Rung]] = {
             "agurk_heuristic:heuristic",
             "Guards its low card, counts the high cards that are gone, and sheds its own in time.",
         ),
+        "search": _SEARCH,
         "trained": _TRAINED,
     },
 }

@@ -31,3 +31,9 @@ def marked(_typing: Any, values: Any, size: Any) -> Any:
 def whole(value: float, scale: int) -> int:
     """The whole number that was observed as `value`, its quotient by `scale`."""
     return int(np.float64(value) * scale + 0.5)
+
+
+@kernel
+def tally(value: float) -> int:
+    """The count n that was observed as n / (n + 10)."""
+    return whole(value / (1.0 - value), 10)

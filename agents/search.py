@@ -1,0 +1,95 @@
+"""The `search` agent: try each move on deals that fit the observation, and keep the best."""
+
+import functools
+import hashlib
+import importlib
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..envs.chance import key_from_seed
+from ..envs.game import GameRules, game_named, game_of
+from ..envs.loops import Array
+from ..envs.options import whole_number
+from .playouts import compile_playouts
+
+DEFAULT_BUDGETS = {"jug": 100, "agurk": 400}
+MAX_BUDGET = 100_000
+
+# The reward credited to the heuristic's own move, so that noise alone does not overrule it.
+_HEAD_START = 0.5
+
+
+class Search:
+    """Information-set Monte Carlo search, with about `budget` playouts a move."""
+
+    def __init__(
+        self, rules: GameRules, seed: int | None = None, budget: int | None = None
+    ) -> None:
+        self._game = game_of(rules)
+        self._key = key_from_seed(seed).tobytes()
+        budget = DEFAULT_BUDGETS[self._game.name] if budget is None else budget
+        self.budget = whole_number("budget", budget, 1, MAX_BUDGET)
+
+    def probabilities(self, observations: Array, masks: Array) -> Array:
+        probabilities = (masks != 0).astype(np.float32)
+        for row in np.flatnonzero(probabilities.sum(axis=1) > 1):
+            probabilities[row] = 0
+            probabilities[row, self._best_move(observations[row : row + 1], masks[row])] = 1
+        return probabilities
+
+    def _best_move(self, observation: Array, mask: Array) -> int:
+        """Successive halving: each stage has an equal budget, and drops the worse half."""
+        game, kernels = self._game, _kernels_of(self._game.name)
+        seen = game.records(observation)[0]
+        states = np.zeros(2, game.state_type)
+        view = np.zeros(1, game.observation_type)[0]
+        weights = np.zeros(game.actions, np.float32)
+        in_range = observation.min() >= 0 and observation.max() <= 1
+        fits = in_range and kernels.sample(seen, np.uint64(0), states[0])
+        if not (fits and np.array_equal(states[0]["legal"] != 0, mask != 0)):
+            raise ValueError("no game fits this observation and mask of the seat to act")
+        kernels.rule(seen, mask, weights)
+        totals = _HEAD_START * weights.astype(np.float64)
+        shortlist = mask.copy()
+        kernels.shortlist(seen, shortlist)
+        moves = np.flatnonzero(shortlist)
+        stages = math.ceil(math.log2(len(moves)))
+        for stage in range(stages):
+            deals = max(self.budget // (stages * len(moves)), 1)
+            key = self._key_for(observation, stage)
+            kernels.try_moves(seen, moves, deals, key, states, view, weights, totals)
+            moves = moves[np.argsort(-totals[moves], kind="stable")[: (len(moves) + 1) // 2]]
+        return int(moves[0])
+
+    def _key_for(self, observation: Array, stage: int) -> np.uint64:
+        """From the seed and this row alone, so that no other row or call can change the answer."""
+        content = self._key + bytes([stage]) + observation.tobytes()
+        return np.uint64(int.from_bytes(hashlib.blake2b(content, digest_size=8).digest()))
+
+
+class _Kernels(NamedTuple):
+    sample: Callable[..., bool]
+    rule: Callable[..., None]
+    shortlist: Callable[..., None]
+    try_moves: Callable[..., None]
+
+
+@functools.cache
+def _kernels_of(name: str) -> _Kernels:
+    game = game_named(name)
+    sample = importlib.import_module(f"..envs.{name}.sample", __package__).sample
+    rule = importlib.import_module(f".{name}_heuristic", __package__).heuristic.rule
+    guide = importlib.import_module(f".{name}_search", __package__)
+    try_moves = compile_playouts(
+        name,
+        sample=sample,
+        apply=game.apply,
+        observe=game.observe,
+        rule=rule,
+        is_settled=guide.is_settled,
+        worth=guide.worth,
+    )
+    return _Kernels(sample, rule, guide.shortlist, try_moves)
