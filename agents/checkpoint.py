@@ -13,6 +13,7 @@ import torch
 
 from ..envs.game import GAMES
 from ..envs.loops import Array
+from .encodings import ENCODINGS
 from .files import write_atomically
 from .network import Perceptron, blank_perceptron
 
@@ -107,6 +108,10 @@ def load(path: Path, game: str) -> Checkpoint:
         raise ValueError(
             f"checkpoint {path} was made for the observation layout {header.layout}, "
             f"not {layout_name(game)}"
+        )
+    if header.encoding not in ENCODINGS:
+        raise ValueError(
+            f"checkpoint {path} needs the encoding {header.encoding!r}; upgrade jugurk"
         )
     return Checkpoint(header, arrays)
 

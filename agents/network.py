@@ -19,13 +19,14 @@ class Perceptron(nn.Module):
         widths = [inputs, *hidden, choices + 1]
         self.layers = nn.ModuleList(itertools.starmap(nn.Linear, itertools.pairwise(widths)))
 
-    def initialise(self, generator: torch.Generator) -> None:
-        """Start near an even policy and a value of zero."""
+    def initialise(self, generator: torch.Generator, last_outputs: Sequence[float] = ()) -> None:
+        """Start with all outputs near zero, but for those of the last few choices."""
         for layer in self.layers:
             assert isinstance(layer, nn.Linear)
             gain = 0.01 if layer is self.layers[-1] else 1.0
             nn.init.orthogonal_(layer.weight, gain, generator)
-            nn.init.zeros_(layer.bias)
+            nn.init.zeros_(bias := layer.bias)
+        bias.data[len(bias) - len(last_outputs) :] = torch.tensor(last_outputs)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         *hidden, last = self.layers

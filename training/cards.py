@@ -11,6 +11,9 @@ from ..evaluation import play_match
 from .secrets import SECRETS
 
 BASELINES = ("random", "heuristic")
+# For draw, accept and the two calls. With even choices Jug lasts hundreds of moves and mostly
+# ends in a draw, which teaches nothing; a policy that starts out trusting finishes its games.
+_FIRST_LOGITS = {"jug": (-2.0, 2.5, 0.0, 0.0)}
 
 
 class CardTask:
@@ -25,6 +28,7 @@ class CardTask:
         self.observation_size = game.observation_size
         self.actions = game.actions
         self.secrets = SECRETS[game.name].size
+        self.first_logits: tuple[float, ...] = _FIRST_LOGITS.get(game.name, ())
 
     def arena(self, tables: int, seed: int, threads: int) -> "CardArena":
         return CardArena(self._all_rules, tables, seed, threads)

@@ -85,7 +85,7 @@ def resolve(
         raise ValueError(f"also must be fewer than {MAX_RULE_SETS} tables, each headed [[also]]")
     tables = [first, *(first | _table("also", table) for table in also)]
 
-    chosen = _with_nones_read(document) | dict(overrides or {})
+    chosen = _values_read(document) | dict(overrides or {})
     if chosen.get("minutes") is not None:
         chosen.setdefault("steps", None)
     settings = Settings.from_mapping(packaged_settings(game) | chosen)
@@ -123,11 +123,18 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
 def _table(name: str, table: object) -> dict[str, Any]:
     if not isinstance(table, Mapping):
         raise TypeError(f"{name} must be a table of options, not {table!r}")
-    return _with_nones_read(table)
+    return _values_read(table)
 
 
-def _with_nones_read(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: None if value == _NONE else value for name, value in table.items()}
+def _values_read(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _value_read(value) for name, value in table.items()}
+
+
+def _value_read(value: Any) -> Any:
+    # TOML reads 2e6 as a float, and people write steps that way.
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return None if value == _NONE else value
 
 
 def _with_nones_spelled(options: Any) -> dict[str, Any]:

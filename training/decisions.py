@@ -7,9 +7,7 @@ import torch
 
 from ..envs.compiler import kernel
 from ..envs.loops import Array
-from .returns import GAME_OVER, PENDING
-
-NO_ROW = -1
+from .returns import GAME_OVER, NO_ROW, PENDING
 
 
 class Decisions(NamedTuple):
@@ -24,9 +22,13 @@ class Decisions(NamedTuple):
     """All that the seat earned from this decision up to its next."""
     following: Array
     """The row of the seat's next decision, GAME_OVER or PENDING."""
+    waiting: Array
+    """[rows, seats]: the other seats' latest rows when this one was decided, or NO_ROW."""
 
     @classmethod
-    def empty(cls, rows: int, features: int, choices: int, pinned: bool = False) -> "Decisions":
+    def empty(
+        cls, rows: int, features: int, choices: int, seats: int, pinned: bool = False
+    ) -> "Decisions":
         def column(dtype: torch.dtype, *shape: int) -> Array:
             return torch.zeros((rows, *shape), dtype=dtype, pin_memory=pinned).numpy()
 
@@ -37,6 +39,7 @@ class Decisions(NamedTuple):
             choice=column(torch.int64),
             reward=column(torch.float32),
             following=column(torch.int64),
+            waiting=column(torch.int32, seats),
         )
 
     def rows(self, start: int, stop: int) -> "Decisions":
@@ -74,6 +77,9 @@ def admit(
                 target[column] = source[column]
             decisions.reward[row] = 0
             decisions.following[row] = PENDING
+            for seat in range(latest.shape[1]):
+                decisions.waiting[row, seat] = latest[table, seat]
+            decisions.waiting[row, seats[table]] = NO_ROW
             if latest[table, seats[table]] != NO_ROW:
                 decisions.following[latest[table, seats[table]]] = row
             latest[table, seats[table]] = rows[index] = row

@@ -138,7 +138,7 @@ class Learner:
         policy = blank_perceptron(encoding.features, settings.hidden, encoding.choices)
         critic = blank_perceptron(seen_by_critic, settings.critic_hidden, encoding.choices)
         with torch_threads(1):
-            policy.initialise(generator)
+            policy.initialise(generator, self.task.first_logits)
             critic.initialise(generator)
         if start is None:
             return policy, critic

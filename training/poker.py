@@ -24,6 +24,7 @@ class PokerTask:
                 f"{name} needs OpenSpiel; install jugurk with the extra 'openspiel'"
             ) from error
         self.name = name
+        self.first_logits: tuple[float, ...] = ()
         self.rules: list[dict[str, Any]] = [{}]
         self.players: int = game.num_players()
         self.observation_size = self.secrets = game.information_state_tensor_size()

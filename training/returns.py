@@ -6,6 +6,23 @@ from ..envs.loops import Array
 # In place of the row of the same seat's next decision.
 GAME_OVER = -1
 PENDING = -2
+NO_ROW = -1
+
+
+@kernel
+def refund_luck(waiting: Array, luck: Array, rewards: Array) -> None:
+    """Give the other seats back what the luck of each decision cost them.
+
+    Luck is how much better the critic thinks the sampled choice than the policy's average. Its
+    mean is zero, so this adds no bias, and between two seats it cancels the other's dice.
+    """
+    for row in range(len(waiting)):
+        others = 0
+        for other in waiting[row]:
+            others += other != NO_ROW
+        for other in waiting[row]:
+            if other != NO_ROW:
+                rewards[other] += luck[row] / others
 
 
 @kernel

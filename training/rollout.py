@@ -10,7 +10,8 @@ from ..agents.contract import Agent, sample_rows
 from ..agents.encodings import Encoding
 from ..agents.network import Perceptron, masked
 from ..envs.loops import Array
-from .decisions import NO_ROW, Decisions, act, admit, settle
+from .decisions import Decisions, act, admit, settle
+from .returns import NO_ROW
 from .settings import Settings
 from .task import Task
 
@@ -54,7 +55,9 @@ class Rollout:
                 f"batch and tables need {needed / 2**30:.0f} GiB, and the limit is "
                 f"{MAX_BUFFER_BYTES // 2**30} GiB"
             )
-        self._decisions = Decisions.empty(capacity, width, encoding.choices, device.type == "cuda")
+        self._decisions = Decisions.empty(
+            capacity, width, encoding.choices, task.players, device.type == "cuda"
+        )
         self._size = 0
         self._latest = np.full((tables, task.players), NO_ROW)
         self._features = np.zeros((tables, encoding.features), np.float32)
@@ -141,3 +144,4 @@ class Rollout:
         for column in self._decisions:
             column[: self._size] = column[rows]
         self._latest[waiting] = np.arange(self._size)
+        self._decisions.waiting[: self._size] = NO_ROW

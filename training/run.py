@@ -59,6 +59,9 @@ def train(
     folder.require_free(resume)
     if config is None and resume and folder.config_file.exists():
         config = folder.config_file
+        if resolve(game, config).settings.steps:
+            # There `minutes` limited one call, not the run.
+            settings.setdefault("minutes", None)
     resolved = resolve(
         game, config, vars(rules) if isinstance(rules, GameRules) else rules, settings
     )

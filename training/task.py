@@ -30,6 +30,8 @@ class Task(Protocol):
     observation_size: int
     actions: int
     secrets: int
+    first_logits: tuple[float, ...]
+    """How a new policy leans on the last few choices. It is even over the others."""
 
     def arena(self, tables: int, seed: int, threads: int) -> Arena: ...
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from ..agents.network import Perceptron, masked
 from .decisions import Decisions
 from .ranks import Ranks
-from .returns import PENDING, trace_surprises
+from .returns import PENDING, refund_luck, trace_surprises
 from .settings import Settings
 
 # The policy's own value estimate is for people to read, and must not crowd out the policy.
@@ -86,6 +86,7 @@ def judge(critic: Perceptron, decisions: Decisions, settings: Settings) -> Sampl
     values = torch.cat([_values(critic, chunk, settings) for chunk in features.split(_CHUNK)])
     expected = (probabilities * values).sum(1)
     chosen = values.gather(1, choice)[:, 0]
+    refund_luck(decisions.waiting, (chosen - expected).cpu().numpy(), decisions.reward)
     surprises = np.empty_like(decisions.reward)
     trace_surprises(
         decisions.following,

@@ -15,6 +15,7 @@ from ...envs.loops import Array
 from . import agurk, jug
 from .rows import encode_rows
 
+ENCODINGS = ("symmetric", "plain")
 SYMMETRIC = {"jug": jug, "agurk": agurk}
 
 

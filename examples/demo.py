@@ -1,0 +1,55 @@
+"""Train a Jug agent, measure it against the baselines, and show one of its games."""
+
+import itertools
+from pathlib import Path
+
+from jugurk import agents
+from jugurk.envs import jug
+from jugurk.evaluation import play_match
+from jugurk.training import train
+
+RULES = jug.Rules()
+FRESH_SEED = 2026
+
+
+def show_game(folder: Path) -> None:
+    env = jug.env(render_mode="ansi", reveal="all")
+    env.reset(seed=FRESH_SEED)
+    players = {
+        "player_0": agents.make(folder, RULES, seed=0),
+        "player_1": agents.make("heuristic", RULES, seed=1),
+    }
+    print(env.render())
+    while env.view("all").to_act is not None:
+        name = env.agent_selection
+        action = players[name].act(env.observe(name))
+        env.step(action)
+        if not env.action_names[action].startswith("pick"):
+            view = env.view("all")
+            sizes = " v ".join(f"{size:>2}" for size in view.hand_sizes)
+            print(f"  {sizes}  ", *jug.GAME.narrate(view))
+
+
+def main() -> None:
+    folders = (Path("runs", f"demo-{number}") for number in itertools.count(1))
+    folder = next(folder for folder in folders if not folder.exists())
+    print("Training a Jug agent by self-play. The first run also compiles the games.")
+    run = train("jug", folder)
+    if not run.finished:
+        print(f"Stopped. To continue: .venv/bin/jugurk train jug --out {folder} --resume")
+        return
+
+    print("\nMean return on fresh deals (+1 a win, -1 a loss), with 95% intervals:")
+    for baseline in ("random", "heuristic"):
+        match = play_match(folder, baseline, RULES, games=20_000, seed=FRESH_SEED)
+        low, high = match.interval
+        print(f"  against {baseline:<9}  {match.mean_return:+.3f}  ({low:+.3f} to {high:+.3f})")
+
+    print("\nYour agent (player_0) against the heuristic. Brackets show what was really laid.\n")
+    show_game(folder)
+    print(f"\nSee its curves:  .venv/bin/tensorboard --logdir {folder}")
+    print(f"Play against it: .venv/bin/jugurk play jug --against {folder}")
+
+
+if __name__ == "__main__":
+    main()

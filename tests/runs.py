@@ -1,0 +1,65 @@
+"""Small training runs for tests."""
+
+import subprocess
+import sys
+import time
+
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from jugurk.agents import checkpoint
+
+TINY = {
+    "steps": 6000,
+    "tables": 64,
+    "batch": 512,
+    "minibatches": 2,
+    "hidden": [16],
+    "critic_hidden": [16],
+    "evaluations": 2,
+    "evaluation_games": 8,
+    "threads": 1,
+    "device": "cpu",
+}
+COMMAND = [sys.executable, "-m", "jugurk.cli"]
+
+
+def flags(**settings):
+    words = []
+    for name, value in (TINY | settings).items():
+        values = value if isinstance(value, list) else [value]
+        words += [f"--{name.replace('_', '-')}", *map(str, values)]
+    return words
+
+
+def start(*words, **options):
+    return subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def wait_for_progress(process, folder, game="jug"):
+    """Return once the run has saved some of its training."""
+    deadline = time.monotonic() + 300
+    saved = folder / "resume.safetensors"
+    while not (saved.exists() and checkpoint.load(saved, game).header.steps):
+        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def assert_same_state(first, second, game="jug"):
+    one, other = (checkpoint.load(each / "resume.safetensors", game) for each in (first, second))
+    assert one.header.steps == other.header.steps
+    assert one.arrays.keys() == other.arrays.keys()
+    for name, array in one.arrays.items():
+        np.testing.assert_array_equal(array, other.arrays[name], err_msg=name)
+
+
+def curves(folder):
+    """Each curve as TensorBoard reads it: a list of (step, value)."""
+    events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
+    return {
+        tag: [(point.step, point.value) for point in events.Scalars(tag)]
+        for tag in events.Tags()["scalars"]
+    }

@@ -1,0 +1,243 @@
+import json
+import os
+import random
+import resource
+import signal
+import sys
+
+import numpy as np
+import psutil
+import pytest
+import torch
+from runs import COMMAND, TINY, assert_same_state, curves, flags, start, wait_for_progress
+
+from jugurk import agents
+from jugurk.agents import checkpoint
+from jugurk.envs import jug
+from jugurk.evaluation import play_match
+from jugurk.training import train
+from jugurk.training.folder import RunFolder
+from jugurk.training.learner import Learner
+
+LONG = {"steps": 120_000, "save_seconds": 0.2}
+
+
+def tiny(game, out, **settings):
+    return train(game, out, progress=False, **TINY | settings)
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return tiny("jug", tmp_path_factory.mktemp("unbroken"), **LONG).folder
+
+
+def test_a_run_folder_describes_itself_and_plays(unbroken):
+    assert json.loads((unbroken / "versions.json").read_text())["torch"] == torch.__version__
+    assert "max_turns = 200" in (unbroken / "config.toml").read_text()
+    assert len(list(unbroken.glob("snapshots/*.safetensors"))) == TINY["evaluations"]
+    assert set(curves(unbroken)) >= {
+        *("loss/policy", "loss/value", "policy/entropy", "speed/steps_per_second", "game/length"),
+        *("versus/random", "versus/heuristic"),
+    }
+    assert sum(name.startswith("behaviour/") for name in curves(unbroken)) >= 5
+    env = jug.env()
+    env.reset(seed=0)
+    seen = env.observe("player_0")
+    assert seen["action_mask"][agents.make(unbroken, env.rules, seed=0).act(seen)]
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_resumes_to_the_same_bits_and_one_line(sent, unbroken, tmp_path):
+    process = start(*COMMAND, "train", "jug", "--out", tmp_path, *flags(**LONG))
+    wait_for_progress(process, tmp_path)
+    process.send_signal(sent)
+    output, errors = process.communicate()
+    if sent != signal.SIGKILL:
+        assert (process.returncode, "Traceback" in errors) == (0, False)
+        assert "--resume" in output
+    assert 0 < checkpoint.load(tmp_path, "jug").header.steps < LONG["steps"]
+    assert train("jug", tmp_path, resume=True, progress=False).finished
+    assert_same_state(tmp_path, unbroken)
+    for name in ("loss/value", "versus/heuristic"):
+        assert curves(tmp_path)[name] == curves(unbroken)[name]
+
+
+@pytest.mark.parametrize(
+    ("game", "settings"),
+    [
+        ("jug", {"opponents": ["heuristic", "random"], "opponent_share": 0.5}),
+        ("agurk", {"config": {"also": [{"players": 2}, {"players": 7}]}}),
+        ("kuhn_poker", {}),
+    ],
+)
+def test_points_logged_after_the_last_checkpoint_are_replaced(
+    game, settings, tmp_path, monkeypatch
+):
+    whole = tiny(game, tmp_path / "whole", **settings).folder
+    iterate = Learner.iterate
+
+    def crash_late(learner):
+        if learner.progress > 0.7:
+            raise RuntimeError("power cut")
+        return iterate(learner)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "iterate", crash_late)
+        with pytest.raises(RuntimeError, match="power cut"):
+            tiny(game, tmp_path / "broken", **settings)
+    saved = checkpoint.load(tmp_path / "broken", game).header.steps
+    assert curves(tmp_path / "broken")["loss/value"][-1][0] > saved
+    resumed = tiny(game, tmp_path / "broken", resume=True, **settings).folder
+    assert_same_state(resumed, whole, game)
+    assert curves(resumed)["loss/value"] == curves(whole)["loss/value"]
+
+
+def test_resuming_with_no_checkpoint_starts_from_the_beginning(unbroken, tmp_path):
+    (tmp_path / "config.toml").write_bytes((unbroken / "config.toml").read_bytes())
+    train("jug", tmp_path, resume=True, progress=False)
+    assert_same_state(tmp_path, unbroken)
+    assert tiny("jug", tmp_path / "new", resume=True).finished
+
+
+def test_an_earlier_run_is_never_changed(unbroken, tmp_path):
+    before = files_in(unbroken)
+    with pytest.raises(FileExistsError, match="already holds a run"):
+        tiny("jug", unbroken)
+    with pytest.raises(ValueError, match=r"seed was 0 and is now 5; rules\.tell was 0\.25"):
+        train("jug", unbroken, resume=True, seed=5, rules={"tell": 0.5})
+    with pytest.raises(ValueError, match="is for jug, not agurk"):
+        train("agurk", unbroken, resume=True)
+    assert train("jug", unbroken, resume=True, progress=False).finished
+    assert files_in(unbroken) == before
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(FileExistsError, match="not empty"):
+        tiny("jug", tmp_path, resume=True)
+
+
+def test_two_processes_cannot_share_a_folder(tmp_path):
+    process = start(
+        *COMMAND, "train", "jug", "--out", tmp_path, *flags(steps=10**9, save_seconds=0)
+    )
+    try:
+        wait_for_progress(process, tmp_path)
+        with pytest.raises(FileExistsError, match="another process"):
+            train("jug", tmp_path, resume=True)
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def test_minutes_alone_set_the_length_and_with_steps_only_a_limit(tmp_path):
+    assert tiny("jug", tmp_path / "timed", steps=None, minutes=0.002).finished
+    assert not tiny("jug", tmp_path / "capped", minutes=1e-9).finished
+    assert train("jug", tmp_path / "capped", resume=True, progress=False).finished
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(tmp_path):
+    tiny("jug", tmp_path, minutes=1e-9)
+    saved = (tmp_path / "resume.safetensors").read_bytes()
+
+    def shrink_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(saved) // 2, len(saved) // 2))
+
+    words = ("train", "jug", "--out", tmp_path, "--resume")
+    process = start(*COMMAND, *words, preexec_fn=shrink_disk)
+    _, errors = process.communicate()
+    assert (process.returncode, "Traceback" in errors) == (2, False)
+    assert "resume.safetensors" in errors
+    assert (tmp_path / "resume.safetensors").read_bytes() == saved
+    assert not list(tmp_path.glob("*.partial"))
+    assert train("jug", tmp_path, resume=True, progress=False).finished
+
+
+def test_a_loss_that_is_not_finite_ends_the_run_and_keeps_a_good_checkpoint(tmp_path):
+    with pytest.raises(FloatingPointError, match="finite"):
+        tiny("jug", tmp_path, learning_rate=1e30, save_seconds=0)
+    assert all(
+        np.isfinite(array).all() for array in checkpoint.load(tmp_path, "jug").arrays.values()
+    )
+    assert play_match(tmp_path, "random", jug.Rules(), games=4).games == 4
+
+
+@pytest.mark.parametrize("source", ["trained", "run"])
+def test_training_starts_from_a_checkpoint(source, unbroken, tmp_path):
+    name = "trained" if source == "trained" else str(unbroken)
+    still = {"learning_rate": 0, "final_learning_rate": 0}
+    run = tiny("jug", tmp_path, start_from=name, opponents=["heuristic"], **still)
+    seen = jug.batch(tables=16, seed=0).reset()[:2]
+    old, new = (agents.make(each, jug.Rules()).probabilities(*seen) for each in (name, run))
+    np.testing.assert_array_equal(new, old)
+
+
+def test_training_leaves_global_state_alone(tmp_path):
+    def state():
+        generators = random.getstate(), np.random.get_state()[1], torch.get_rng_state()
+        return generators[0], generators[1].tolist(), generators[2].tolist()
+
+    before, threads = state(), torch.get_num_threads()
+    handler = signal.getsignal(signal.SIGINT)
+    tiny("jug", tmp_path, threads=2)
+    assert (state(), torch.get_num_threads()) == (before, threads)
+    assert signal.getsignal(signal.SIGINT) is handler
+
+
+RANK = """
+import sys
+from pathlib import Path
+import torch
+from jugurk.cli.main import main
+from jugurk.training.learner import Learner
+
+iterate = Learner.iterate
+
+def iterate_and_tell(learner):
+    curves = iterate(learner)
+    if learner.progress == 1:
+        weights = torch.nn.utils.parameters_to_vector(learner._weights).detach().numpy()
+        Path(f"rank{learner.ranks.rank}.bytes").write_bytes(weights.tobytes())
+    return curves
+
+Learner.iterate = iterate_and_tell
+sys.exit(main())
+"""
+
+
+def test_two_ranks_agree_learn_and_resume_after_one_is_killed(tmp_path):
+    (tmp_path / "rank.py").write_text(RANK)
+    settings = flags(steps=400_000, tables=256, batch=2048, save_seconds=0.2, averaging=0)
+
+    def torchrun(out):
+        launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+        loopback = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
+        words = ["rank.py", "train", "jug", "--out", out, "--resume", *settings]
+        environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+        command = [*launcher, *loopback, "--local-addr", "127.0.0.1", *words]
+        return start(*command, cwd=tmp_path, env=environment)
+
+    def finish(out):
+        process = torchrun(out)
+        output, errors = process.communicate()
+        assert process.returncode == 0, errors
+        assert output.count("Finished") == 1
+
+    finish("whole")
+    assert (tmp_path / "rank0.bytes").read_bytes() == (tmp_path / "rank1.bytes").read_bytes()
+    saved = RunFolder(tmp_path / "whole").saved_state("jug").arrays
+    assert not np.isin(saved["rank0/tables.key"], saved["rank1/tables.key"]).any()
+    assert play_match(tmp_path / "whole", "random", jug.Rules(), 1000).interval[0] > 0.2
+
+    process = torchrun("broken")
+    wait_for_progress(process, tmp_path / "broken")
+    psutil.Process(process.pid).children()[-1].kill()
+    process.communicate()
+    assert process.returncode != 0
+    assert checkpoint.load(tmp_path / "broken", "jug").header.steps < 400_000
+    with pytest.raises(ValueError, match="2 processes"):
+        train("jug", tmp_path / "broken", resume=True)
+    finish("broken")
+    assert_same_state(tmp_path / "broken", tmp_path / "whole")
+    assert curves(tmp_path / "broken")["loss/value"] == curves(tmp_path / "whole")["loss/value"]

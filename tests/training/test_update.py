@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+import torch
+from runs import TINY
+
+from jugurk import agents
+from jugurk.agents import encodings
+from jugurk.envs import agurk, jug
+from jugurk.envs.game import game_of
+from jugurk.evaluation import play_match
+from jugurk.training import train
+from jugurk.training.cards import CardTask
+from jugurk.training.learner import Learner
+from jugurk.training.ranks import Ranks
+from jugurk.training.settings import Settings
+from jugurk.training.update import judge, loss
+
+GAMES = {"jug": jug, "agurk": agurk}
+TABLES = [
+    *(jug.Rules(players=players) for players in range(2, 6)),
+    jug.Rules(variant="hide", max_cards=1, max_turns=1),
+    *(agurk.Rules(players=players) for players in range(2, 9)),
+    agurk.Rules(cards=8, elimination=True, reward="points", limit=1),
+]
+
+
+def learner_for(rules, **settings):
+    return Learner(CardTask([rules]), Settings(**TINY | settings), Ranks(torch.device("cpu")))
+
+
+@pytest.mark.parametrize("encoding", ["symmetric", "plain"])
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_every_table_size_trains(rules, encoding):
+    learner = learner_for(rules, encoding=encoding)
+    before = learner.agent().arrays
+    while learner.progress < 1:
+        learner.iterate()
+    after = learner.agent().arrays
+    assert all(not np.array_equal(before[name], after[name]) for name in before)
+    assert play_match(learner.policy(), "random", rules, games=8).games >= 8
+
+
+@pytest.mark.parametrize("scale", [1, 1e4])
+def test_loss_and_gradients_are_finite_with_one_choice_and_huge_logits(scale):
+    learner = learner_for(jug.Rules())
+    networks, settings = learner.networks, learner.settings
+    decisions = learner._rollout.gather(networks.policy, np.random.default_rng(0), 500).decisions
+    decisions.available[::2] = np.eye(24, dtype=bool)[decisions.choice[::2]]
+    networks.policy.layers[-1].weight.data *= scale
+    total, curves = loss(networks, judge(networks.critic, decisions, settings), settings, 0.0)
+    total.backward()
+    assert curves.isfinite().all()
+    assert all(weight.grad.isfinite().all() for weight in networks.policy.parameters())
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_an_encoding_fills_its_features_and_gives_each_legal_action_a_choice(rules):
+    game, module = game_of(rules), encodings.SYMMETRIC[rules.game]
+    encoding = encodings.encoding_for("symmetric", rules.game, 0, 0)
+    batch, player = GAMES[rules.game].batch(64, 0, **vars(rules)), agents.make("random", rules, 0)
+    step = batch.reset()
+    for _ in range(150):
+        features = np.full((64, module.FEATURES + 8), np.nan, np.float32)
+        choices = np.zeros_like(step.action_mask)
+        encoding.encode(step.observation, step.action_mask, features, choices)
+        assert (np.abs(features[:, : module.FEATURES]) < 10).all()
+        assert np.isnan(features[:, module.FEATURES :]).all()
+        np.testing.assert_array_equal(choices >= 0, step.action_mask)
+        assert choices.max() < module.CHOICES
+        if rules.game == "agurk":
+            assert all(len(set(row[row >= 0])) == (row >= 0).sum() for row in choices)
+        step = batch.step(player.sample(step.observation, step.action_mask))
+    assert module.encode(game.records(step.observation)[0], features[0], choices[0]) == (
+        module.FEATURES
+    )
+
+
+@pytest.mark.parametrize(("game", "least"), [("jug", 0.5), ("agurk", 0.1)])
+def test_self_play_beats_random(game, least, tmp_path):
+    quick = {"tables": 512, "batch": 4096, "minibatches": 4, "evaluations": 0, "averaging": 0}
+    run = train(game, tmp_path, rules={"players": 2}, steps=600_000, progress=False, **quick)
+    match = play_match(run.folder, "random", GAMES[game].Rules(players=2), games=2000, seed=7)
+    assert match.interval[0] > least
+
+
+def test_kuhn_poker_nears_equilibrium_by_openspiels_measure(tmp_path):
+    run = train("kuhn_poker", tmp_path, steps=1_000_000, evaluations=1, progress=False)
+    assert 0 < run.results["exact/exploitability"] < 0.05
+
+
+def test_the_leduc_tree_plays_as_openspiel_does():
+    from jugurk.agents.uniform import Uniform
+    from jugurk.training.poker import PokerTask
+
+    task = PokerTask("leduc_poker")
+    assert task.exploitability(Uniform(None)) == pytest.approx(2.3736, abs=1e-4)
+    arena, generator = task.arena(4096, 0, 1), np.random.default_rng(0)
+    step, returns = arena.reset(), []
+    for _ in range(400):
+        step = arena.step((generator.random(step.action_mask.shape) * step.action_mask).argmax(1))
+        returns.append(step.rewards[step.terminated, 0])
+    from open_spiel.python import policy
+    from open_spiel.python.algorithms.expected_game_score import policy_value
+
+    game = task._game
+    exact = policy_value(game.new_initial_state(), [policy.UniformRandomPolicy(game)] * 2)[0]
+    returns = np.concatenate(returns)
+    assert returns.mean() == pytest.approx(exact, abs=4 * returns.std() / len(returns) ** 0.5)
