@@ -44,8 +44,8 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
     ) -> tuple[Array, dict[str, Any]]:
         """Start new games. `options` may give a `deck`, a `dealer` and a `reset_mask`."""
         seating = self._seating
-        rows = self._rows_to_reset((options or {}).get("reset_mask"))
         opening = seating.opening(options)
+        rows = self._rows_to_reset((options or {}).get("reset_mask"))
         if seed is not None:
             super().reset(seed=whole_number("seed", seed, low=0))
             seating.reseed(rows, seed, self.np_random)

@@ -53,7 +53,10 @@ class Seating:
 
     def opening(self, options: Mapping[str, Any] | None) -> tuple[list[int], int | None]:
         """The deck's top cards and the dealer that `reset` was asked for, checked."""
-        deck, dealer = (options or {}).get("deck"), (options or {}).get("dealer")
+        options = options or {}
+        if not isinstance(options, Mapping):
+            raise TypeError(f"options must be a dict such as {{'dealer': 0}}, not {options!r}")
+        deck, dealer = options.get("deck"), options.get("dealer")
         if dealer is not None:
             dealer = whole_number("dealer", dealer, 0, self.rules.players - 1)
             _require_a_turn(self.rules, self._seat, dealer)
