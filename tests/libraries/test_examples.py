@@ -1,0 +1,68 @@
+"""The examples: outside libraries and users' agents on our environments."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from gym_helpers import make
+
+from jugurk.envs import jug
+from jugurk.evaluation import play_match
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+pytestmark = pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using")
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_examples(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+
+
+def run_example(monkeypatch, name, *arguments):
+    monkeypatch.setattr(sys, "argv", [name, *arguments])
+    return runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+
+
+@pytest.mark.parametrize(("game", "at_least"), [("jug", 0.5), ("agurk", 0.15)])
+def test_maskable_ppo_beats_random_and_loads_as_an_agent(game, at_least, monkeypatch):
+    example = run_example(monkeypatch, "maskable_ppo.py", game)
+    assert example["match"].interval[0] > at_least
+    loaded = play_match("sb3_agent:load", "random", example["rules"], games=4000, seed=2026)
+    assert loaded == example["match"]
+
+    weights = example["file"].read_bytes()
+    with pytest.raises(SystemExit):
+        run_example(monkeypatch, "maskable_ppo.py", game, "--steps", "1")
+    assert example["file"].read_bytes() == weights
+
+
+@pytest.mark.parametrize("game", ["jug", "agurk"])
+def test_maskable_ppo_finds_the_masks_of_the_single_environment(game):
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.env_checker import check_env
+
+    env = make(game, "heuristic")
+    check_env(env)
+    model = MaskablePPO("MlpPolicy", make(game, illegal="raise"), n_steps=256, n_epochs=1, seed=0)
+    assert model.learn(256).ep_info_buffer
+
+
+def test_torchrl_learns_by_self_play(monkeypatch):
+    assert run_example(monkeypatch, "torchrl_ppo.py")["match"].interval[0] > 0.1
+
+
+def test_torchrl_trains_on_jug_too():
+    from torchrl_ppo import train
+
+    env = jug.env(players=3, max_turns=4)
+    before, after = (train(env, frames).state_dict() for frames in (200, 400))
+    assert all(after[name].isfinite().all() for name in after)
+    assert all((after[name] != before[name]).any() for name in after)
+
+
+@pytest.mark.parametrize("options", [{}, {"players": 5}, {"variant": "hide"}, {"max_cards": 1}])
+def test_a_users_agent_beats_random(options):
+    match = play_match("my_agent:Honest", "random", jug.Rules(**options), 1000, seed=2026)
+    assert match.interval[0] > 0
