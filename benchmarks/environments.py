@@ -1,0 +1,158 @@
+"""Random legal play with observations, in our environments and their peers.
+
+Each function imports what it times, so that no process loads another's library.
+"""
+
+import importlib
+import random
+import time
+from typing import Any
+
+import numpy as np
+from harness import Figures, rate, since_launch
+
+TABLES = 4096
+
+
+def batch(game: str, threads: int, seconds: float) -> Figures:
+    from sampler import Sampler
+
+    tables = _module(game).batch(tables=TABLES, seed=0, threads=threads)
+    step = tables.reset()
+    choose = Sampler(*step.action_mask.shape)
+    stepping = []
+
+    def work() -> int:
+        nonlocal step
+        actions = choose(step.action_mask)
+        began = time.perf_counter()
+        step = tables.step(actions)
+        stepping.append(time.perf_counter() - began)
+        return TABLES
+
+    return {
+        "rate": rate(work, seconds),
+        "step_alone": TABLES / np.mean(stepping[1:]),
+        "observation": step.observation.shape[1],
+    }
+
+
+def writing(game: str, seconds: float) -> Figures:
+    """The faster of NumPy's ways to fill an array: with a number, or bytewise with memset."""
+    observations = _module(game).batch(tables=TABLES).reset().observation
+
+    def filling(array: Any) -> float:
+        return rate(lambda: array.fill(1) or TABLES, seconds / 2)
+
+    fastest = max(filling(observations), filling(observations.view(np.uint8)))
+    return {"rate": fastest, "observation": observations.shape[1]}
+
+
+def aec(game: str, seconds: float) -> Figures:
+    return _play_aec(_module(game).env(), seconds)
+
+
+def start_up(game: str, _seconds: float) -> Figures:
+    _module(game).env().reset()
+    return {"seconds": since_launch()}
+
+
+def pettingzoo_leduc(seconds: float) -> Figures:
+    import pettingzoo
+
+    return _play_aec(pettingzoo.make("aec", "classic/leduc_holdem"), seconds)
+
+
+def openspiel_crazy_eights(seconds: float) -> Figures:
+    import pyspiel
+    from open_spiel.python.observation import make_observation
+
+    game = pyspiel.load_game("crazy_eights")
+    # This writes into one array, and is faster than the list that observation_tensor() builds.
+    observation = make_observation(game)
+    uniform = random.Random(0).random
+
+    def work() -> int:
+        state, steps = game.new_initial_state(), 0
+        while (player := state.current_player()) != terminal:
+            if player >= 0:
+                observation.set_from(state, player)
+                steps += 1
+            # With one deck, the outcomes of a chance node are equally likely.
+            legal = state.legal_actions()
+            state.apply_action(legal[int(uniform() * len(legal))])
+        return steps
+
+    terminal = int(pyspiel.PlayerId.TERMINAL)
+    return {"rate": rate(work, seconds), "observation": observation.tensor.size}
+
+
+def pgx_leduc(seconds: float) -> Figures:
+    import jax
+    import pgx
+    from pgx.experimental import act_randomly, auto_reset
+
+    env = pgx.make("leduc_holdem")
+    step_all = jax.vmap(auto_reset(env.step, env.init))
+
+    def advance(state: Any, key: Any) -> Any:
+        key, choosing, dealing = jax.random.split(key, 3)
+        actions = act_randomly(choosing, state.legal_action_mask)
+        return step_all(state, actions, jax.random.split(dealing, TABLES)), key
+
+    compiled, key = jax.jit(advance), jax.random.PRNGKey(0)
+    carried = jax.jit(jax.vmap(env.init))(jax.random.split(key, TABLES)), key
+
+    def work() -> int:
+        nonlocal carried
+        for _ in range(10):
+            carried = compiled(*carried)
+        jax.block_until_ready(carried)
+        return 10 * TABLES
+
+    return {"rate": rate(work, seconds), "observation": carried[0].observation[0].size}
+
+
+def gymnasium_vector(game: str, mode: str, tables: int, seconds: float) -> Figures:
+    import gymnasium
+    from sampler import Sampler
+
+    name = f"jugurk.envs:jugurk/{game.title()}-v0"
+    envs = gymnasium.make_vec(name, tables, vectorization_mode=mode, opponents="heuristic")
+    observations, infos = envs.reset(seed=0)
+    choose = Sampler(*infos["action_mask"].shape)
+
+    def work() -> int:
+        nonlocal infos
+        *_, infos = envs.step(choose(infos["action_mask"]))
+        return tables
+
+    # All games start together, and their first moves are not typical.
+    for _ in range(10):
+        work()
+    return {"rate": rate(work, seconds), "observation": observations.shape[1]}
+
+
+def _play_aec(env: Any, seconds: float) -> Figures:
+    env.reset(seed=0)
+    size = env.last()[0]["observation"].size
+    uniform = random.Random(0).random
+
+    def work() -> int:
+        env.reset()
+        steps = 0
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                (legal,) = observation["action_mask"].nonzero()
+                env.step(legal.item(int(uniform() * len(legal))))
+                steps += 1
+        return steps
+
+    return {"rate": rate(work, seconds), "observation": size}
+
+
+def _module(game: str) -> Any:
+    return importlib.import_module(f"jugurk.envs.{game}")

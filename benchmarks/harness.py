@@ -1,0 +1,141 @@
+"""Runs each measurement in a process of its own, pinned to its cores, and tabulates ratios."""
+
+import argparse
+import json
+import os
+import pkgutil
+import resource
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+GAMES = ("jug", "agurk")
+Figures = dict[str, float]
+
+
+class Case(NamedTuple):
+    """A `module:function` here. It takes `arguments`, then seconds, and gives figures."""
+
+    function: str
+    arguments: tuple[str | int, ...] = ()
+    cores: int = 1
+
+
+class Row(NamedTuple):
+    group: str
+    what: str
+    ours: Case
+    beside: str
+    other: Case
+    target: float | None
+    figure: str = "rate"
+
+
+Results = dict[Case, list[Figures]]
+
+
+def rate(work: Callable[[], int], seconds: float) -> float:
+    """Steps a second of `work`, which returns how many it made. The first call is not timed."""
+    work()
+    steps, began = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - began) < seconds:
+        steps += work()
+    return steps / elapsed
+
+
+def measure(case: Case, seconds: float, **environment: str) -> Figures:
+    cores = sorted(os.sched_getaffinity(0))[-case.cores :]
+    pools = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(case.cores))
+    process = subprocess.run(
+        [sys.executable, __file__, case.function, json.dumps([*case.arguments, seconds])],
+        env=os.environ
+        | pools
+        | {"JAX_PLATFORMS": "cpu", "LAUNCHED": str(time.time())}
+        | environment,
+        preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        capture_output=True,
+        text=True,
+    )
+    if process.returncode:
+        sys.exit(f"{process.stderr}\n{case.function} failed. Is the `benchmarks` extra installed?")
+    figures: Figures = json.loads(process.stdout.splitlines()[-1])
+    return figures
+
+
+def since_launch() -> float:
+    """Seconds since `measure` started this process."""
+    return time.time() - float(os.environ["LAUNCHED"])
+
+
+def measure_in_turn(cases: Iterable[Case], repeats: int, seconds: float) -> Results:
+    """Every case once, then every case again, so that a slow spell falls on both sides."""
+    results: Results = {case: [] for case in cases if case.cores <= len(os.sched_getaffinity(0))}
+    for repeat in range(repeats):
+        for case, figures in results.items():
+            print(f"{repeat + 1}/{repeats}", case.function, *case.arguments, file=sys.stderr)
+            figures.append(measure(case, seconds))
+    return results
+
+
+def command_line(description: str | None, seconds: float, meaning: str) -> argparse.ArgumentParser:
+    def positive(kind: type) -> Callable[[str], float]:
+        def number(text: str) -> float:
+            value: float = kind(text)
+            if not 0 < value < float("inf"):
+                raise argparse.ArgumentTypeError(f"must be more than 0, not {text}")
+            return value
+
+        return number
+
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--games", nargs="+", choices=GAMES, default=GAMES)
+    parser.add_argument("--repeats", type=positive(int), default=3)
+    parser.add_argument("--seconds", type=positive(float), default=seconds, help=meaning)
+    return parser
+
+
+def cases_of(rows: Iterable[Row]) -> list[Case]:
+    return [case for row in rows for case in (row.ours, row.other)]
+
+
+def print_ratios(rows: Iterable[Row], results: Results) -> None:
+    heads = ("what", "steps/s", "beside", "steps/s", "observations", "ratio", "target", "met")
+    print_table(heads, (_cells(row, results) for row in rows))
+
+
+def print_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for cells in (heads, ["---"] * len(heads), *rows):
+        print("|", " | ".join(cells), "|")
+    print()
+
+
+def spread(values: Sequence[float], show: Callable[[float], str] = "{:.3g}".format) -> str:
+    """The median, then the least and the greatest."""
+    return f"{show(statistics.median(values))} ({show(min(values))} to {show(max(values))})"
+
+
+def _cells(row: Row, results: Mapping[Case, list[Figures]]) -> list[str]:
+    show = "{:.0%}".format if row.target and row.target < 1 else "{:.3g}×".format
+    target = show(row.target) if row.target else ""
+    if row.ours not in results:
+        return [row.what, f"needs {row.ours.cores} cores", row.beside, "", "", "", target, ""]
+    sides = results[row.ours], results[row.other]
+    ours, other = ([run.get(row.figure, run["rate"]) for run in runs] for runs in sides)
+    ratios = [first / second for first, second in zip(ours, other, strict=True)]
+    sizes = " and ".join(f"{runs[0]['observation']:.0f}" for runs in sides)
+    met = "" if not row.target else "yes" if statistics.median(ratios) >= row.target else "no"
+    rates = spread(ours, _short), row.beside, spread(other, _short)
+    return [row.what, *rates, sizes, spread(ratios, show), target, met]
+
+
+def _short(steps: float) -> str:
+    return f"{steps / 1e6:.3g}M" if steps >= 999_500 else f"{steps / 1e3:.3g}k"
+
+
+if __name__ == "__main__":
+    measured = pkgutil.resolve_name(sys.argv[1])(*json.loads(sys.argv[2]))
+    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    print(json.dumps(measured | {"gigabytes": peak_bytes / 1e9}))

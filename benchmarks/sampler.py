@@ -1,0 +1,46 @@
+"""Random legal actions for a batch, at a small fraction of the cost of its step."""
+
+import numpy as np
+
+from jugurk.envs.bits import count, lowest
+from jugurk.envs.chance import below
+from jugurk.envs.compiler import kernel
+from jugurk.envs.loops import Array
+
+
+class Sampler:
+    """Chooses evenly among each row's legal actions. Rows may be up to 126 wide."""
+
+    def __init__(self, tables: int, actions: int) -> None:
+        self._words = np.zeros(tables * actions // 64 + 2, np.uint64)
+        self._actions = np.zeros(tables, np.int64)
+        self._drawn = 0
+
+    def __call__(self, masks: Array) -> Array:
+        packed = np.packbits(masks, bitorder="little")
+        self._words.view(np.uint8)[: len(packed)] = packed
+        _choose(self._words, masks.shape[1], self._drawn, self._actions)
+        self._drawn += len(masks)
+        return self._actions
+
+
+@kernel
+def _choose(words: Array, width: int, drawn: int, actions: Array) -> None:
+    half = min(width, 63)
+    for row in range(len(actions)):
+        first = _bits(words, row * width, half)
+        second = _bits(words, row * width + half, width - half)
+        skip = below(np.uint64(0), drawn + row, count(first) + count(second))
+        is_late = skip >= count(first)
+        legal = second if is_late else first
+        for _ in range(skip - is_late * count(first)):
+            legal &= legal - 1
+        actions[row] = is_late * half + lowest(legal)
+
+
+@kernel
+def _bits(words: Array, start: int, length: int) -> np.int64:
+    shift, one = np.uint64(start & 63), np.uint64(1)
+    low, high = words[start >> 6], words[(start >> 6) + 1]
+    joined = low >> shift | high << one << (np.uint64(63) - shift)
+    return np.int64(joined & ((one << np.uint64(length)) - one))
