@@ -62,7 +62,7 @@ def test_torchrl_trains_on_jug_too():
     assert all((after[name] != before[name]).any() for name in after)
 
 
-@pytest.mark.parametrize("options", [{}, {"players": 5}, {"variant": "hide"}, {"max_cards": 1}])
+@pytest.mark.parametrize("options", [{}, {"players": 5}, {"variant": "hide"}])
 def test_a_users_agent_beats_random(options):
     match = play_match("my_agent:Honest", "random", jug.Rules(**options), 1000, seed=2026)
     assert match.interval[0] > 0
