@@ -1,7 +1,6 @@
 """Time and memory for each table of a batch, at two sizes ten times apart."""
 
 import argparse
-import statistics
 import time
 import tracemalloc
 from types import ModuleType
@@ -24,7 +23,7 @@ def bytes_per_table(game: ModuleType, tables: int) -> float:
 
 
 def seconds_per_table(game: ModuleType, tables: int, steps: int) -> float:
-    """The median step of random play. The actions are chosen beforehand, in a first pass."""
+    """Processor time a step of random play. A first pass chooses the actions."""
     batch, generator = game.batch(tables, seed=2026), np.random.default_rng(2026)
     step, script = batch.reset(), []
     for _ in range(steps):
@@ -32,12 +31,10 @@ def seconds_per_table(game: ModuleType, tables: int, steps: int) -> float:
         script.append((generator.random(mask.shape, np.float32) + 2 * mask).argmax(axis=1))
         step = batch.step(script[-1])
     batch.reset(seed=2026)
-    times = []
+    start = time.process_time()
     for actions in script:
-        start = time.perf_counter()
         batch.step(actions)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) / tables
+    return (time.process_time() - start) / (steps * tables)
 
 
 def main() -> None:

@@ -131,7 +131,7 @@ class Canvas:
 
 @functools.cache
 def _felt() -> Image.Image:
-    y, x = np.ogrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]
     light = 1 - 0.17 * (x**2 + y**2)
     image = Image.fromarray((light[..., None] * (30, 116, 78)).astype(np.uint8))
     image.paste(_BAR, (0, 0, WIDTH, TOP))

@@ -128,6 +128,13 @@ def deck_of(env):
     return [DECK[card] for card in env._state["deck"]]
 
 
+def seat_rows(order, seats, values_of, width=1):
+    """An observation's field with one row for each seat in `order`, padded to `seats` rows."""
+    rows = np.zeros((seats, width))
+    rows[: len(order)] = np.reshape([values_of(seat) for seat in order], (-1, width))
+    return rows.ravel()
+
+
 def snapshot(env):
     """All that a user can read from the environment, in a form that `==` compares."""
     return (

@@ -1,10 +1,11 @@
 """Agurk against the referee, over random options."""
 
+import functools
 import random
 
 import numpy as np
 import pytest
-from playing import deck_of, random_options, started
+from playing import deck_of, random_options, seat_rows, started
 from referee import DECK, RANKS, AgurkReferee, rank, value
 
 from jugurk.envs import agurk
@@ -33,11 +34,7 @@ class RememberingReferee(AgurkReferee):
 def expected_observation(referee, me):
     rules = referee.rules
     order = [(me + offset) % rules.players for offset in referee.seats]
-
-    def each_seat(values, width=1):
-        rows = np.zeros((8, width))
-        rows[: rules.players] = np.reshape([values(seat) for seat in order], (-1, width))
-        return rows.ravel()
+    each_seat = functools.partial(seat_rows, order, 8)
 
     def quarters(cards):
         return np.bincount([rank(card) for card in cards], minlength=13) / 4

@@ -1,11 +1,12 @@
 """Jug against the referee, over random options."""
 
+import functools
 import random
 from collections import Counter
 
 import numpy as np
 import pytest
-from playing import Player, random_options, started
+from playing import Player, random_options, seat_rows, started
 from referee import ACCEPT, DECK, DRAW, JUG, SAY, SEVERAL, JugReferee, rank
 
 from jugurk.envs import jug
@@ -59,11 +60,7 @@ def card_marks(values):
 def expected_observation(referee, me):
     rules = referee.rules
     order = [(me + offset) % rules.players for offset in referee.seats]
-
-    def each_seat(values, width=1):
-        rows = np.zeros((5, width))
-        rows[: rules.players] = np.reshape([values(seat) for seat in order], (-1, width))
-        return rows.ravel()
+    each_seat = functools.partial(seat_rows, order, 5)
 
     hands, pile = referee.apparent_sizes(me)
     shares = Counter(seat for seat, _ in referee.pile)
