@@ -110,6 +110,7 @@ def test_unseen_cards_change_no_picture(game, options):
     assert not np.array_equal(env.render("all"), twin.render("all"))
 
 
+@pytest.mark.filterwarnings("ignore:.*was not trained for")
 @pytest.mark.parametrize(
     ("setup", "name"),
     [(setup, name) for setup, (game, _) in SETUPS.items() for name in agents.names(game.Rules())],
