@@ -8,7 +8,7 @@ from ..envs.loops import Array
 
 
 @kernel
-def shortlist(seen: Record, moves: Array) -> None:
+def shortlist(seen: Record, moves: Array, weights: Array) -> None:
     """Every legal rank is worth a try."""
 
 

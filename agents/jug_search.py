@@ -1,6 +1,6 @@
 """What `search` needs to know of Jug. A playout runs to the end of the game."""
 
-from ..envs.bits import spread
+from ..envs.bits import lowest, spread
 from ..envs.cards import CARDS, RANKS
 from ..envs.compiler import Record, kernel
 from ..envs.jug.rules import SAY
@@ -11,21 +11,27 @@ from .jug_moves import safe_lies, suit_cards, suit_ranks
 
 
 @kernel
-def shortlist(seen: Record, moves: Array) -> None:
-    """Keep one move of each kind, since ranks decide nothing."""
-    cards = marked(moves, CARDS)
-    picks = _first(cards & suit_cards(seen)) | _first(cards & ~suit_cards(seen))
+def shortlist(seen: Record, moves: Array, weights: Array) -> None:
+    """Keep one move of each kind, since ranks decide nothing, with the weight of its kind."""
+    cards, suit = marked(moves, CARDS), suit_cards(seen)
+    picks = _merge(cards & suit, weights) | _merge(cards & ~suit, weights)
     spread(moves, CARDS, (picks,), (1,))
     if moves[SAY]:
         truth = suit_ranks(seen, seen.picked)
         bait = marked(seen.face_up, RANKS)
-        claims = _first(truth) | _first(safe_lies(seen) & ~truth) | bait
+        says = weights[SAY:]
+        claims = _merge(truth, says) | _merge(safe_lies(seen) & ~truth, says) | bait
         spread(moves[SAY:], RANKS, (claims,), (1,))
 
 
 @kernel
-def _first(bits: int) -> int:
-    return bits & -bits
+def _merge(kind: int, weights: Array) -> int:
+    """The first move of a kind, which takes on the others' weights."""
+    others = kind & (kind - 1)
+    while others:
+        weights[lowest(kind)] += weights[lowest(others)]
+        others &= others - 1
+    return kind & -kind
 
 
 @kernel

@@ -15,11 +15,11 @@ from ..envs.loops import Array
 from ..envs.options import whole_number
 from .playouts import compile_playouts
 
-DEFAULT_BUDGETS = {"jug": 100, "agurk": 400}
 MAX_BUDGET = 100_000
 
-# The reward credited to the heuristic's own move, so that noise alone does not overrule it.
-_HEAD_START = 0.5
+_DEFAULT_BUDGETS = {"jug": 100, "agurk": 400}
+# The reward credited to the heuristic's own moves, so that noise alone does not overrule it.
+_HEAD_STARTS = {"jug": 5.0, "agurk": 0.5}
 
 
 class Search:
@@ -30,7 +30,7 @@ class Search:
     ) -> None:
         self._game = game_of(rules)
         self._key = key_from_seed(seed).tobytes()
-        budget = DEFAULT_BUDGETS[self._game.name] if budget is None else budget
+        budget = _DEFAULT_BUDGETS[self._game.name] if budget is None else budget
         self.budget = whole_number("budget", budget, 1, MAX_BUDGET)
 
     def probabilities(self, observations: Array, masks: Array) -> Array:
@@ -52,9 +52,9 @@ class Search:
         if not (fits and np.array_equal(states[0]["legal"] != 0, mask != 0)):
             raise ValueError("no game fits this observation and mask of the seat to act")
         kernels.rule(seen, mask, weights)
-        totals = _HEAD_START * weights.astype(np.float64)
         shortlist = mask.copy()
-        kernels.shortlist(seen, shortlist)
+        kernels.shortlist(seen, shortlist, weights)
+        totals = _HEAD_STARTS[game.name] * weights.astype(np.float64)
         moves = np.flatnonzero(shortlist)
         stages = math.ceil(math.log2(len(moves)))
         for stage in range(stages):

@@ -76,7 +76,7 @@ def _read_table(seen: Record, state: Record) -> None:
         state.shown[seat] = _rank(seen.shown[seat])
         state.trick[seat] = _rank(seen.trick[seat])
     for seat in range(state.leader, state.players):
-        if state.trick[seat] >= state.trick[state.top_seat]:
+        if state.trick[seat] >= max(state.trick[state.top_seat], 0):
             state.top_seat = seat
 
 
