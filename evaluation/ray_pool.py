@@ -27,24 +27,11 @@ _SMALLEST_STORE = 80 * 2**20
 
 @contextlib.contextmanager
 def ray_pool(workers: int, threads: int, variables: dict[str, str]) -> Iterator[Pool]:
-    """`workers` sizes a private instance. A cluster is used in full."""
-    unfinished: set[Any] = set()
-    task = ray.remote(num_cpus=threads)(_call)
+    """`workers` sizes a private instance. A cluster is used in full.
 
-    def submit(job: Callable[[], Any]) -> Any:
-        unfinished.add(reference := task.remote(job))
-        return reference
-
-    def collect(reference: Any) -> Any:
-        try:
-            result = ray.get(reference)
-        except ray.exceptions.RayTaskError as error:
-            raise error.cause from error
-        except ray.exceptions.RayError as error:
-            raise ChildProcessError(f"a Ray worker failed: {error}") from error
-        unfinished.remove(reference)
-        return result
-
+    In the caller's own session, queued jobs run on after a failure: `ray.cancel` can abort the
+    whole process when it meets a job that is just finishing.
+    """
     with contextlib.ExitStack() as session:
         if not ray.is_initialized():
             session.callback(ray.shutdown)
@@ -52,12 +39,18 @@ def ray_pool(workers: int, threads: int, variables: dict[str, str]) -> Iterator[
                 session.enter_context(_private_instance(workers * threads, variables))
             else:
                 ray.init(**_QUIET)
-        try:
-            cores = int(ray.cluster_resources().get("CPU", 0))
-            yield Pool(submit, collect, max(cores // threads, 1))
-        finally:
-            for reference in unfinished:
-                ray.cancel(reference, force=True)
+        cores = int(ray.cluster_resources().get("CPU", 0))
+        task = ray.remote(num_cpus=threads)(_call)
+        yield Pool(task.remote, _collect, max(cores // threads, 1))
+
+
+def _collect(reference: Any) -> Any:
+    try:
+        return ray.get(reference)
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error
+    except ray.exceptions.RayError as error:
+        raise ChildProcessError(f"a Ray worker failed: {error}") from error
 
 
 def _call(job: Callable[[], Any]) -> Any:

@@ -1,0 +1,66 @@
+"""Times a million games between heuristics, and shows how much shared deals narrow intervals."""
+
+import argparse
+import resource
+import subprocess
+import sys
+import time
+
+from jugurk.envs import agurk, jug
+from jugurk.evaluation import play_match
+
+SEED = 2026
+PAIRINGS = {
+    "Jug": ("heuristic", "dumper", jug.Rules()),
+    "Agurk": ("heuristic", "saver", agurk.Rules()),
+    "Agurk, 2 players": ("heuristic", "saver", agurk.Rules(players=2)),
+    "Agurk, 2 players, 1 round": ("heuristic", "saver", agurk.Rules(players=2, rounds=1)),
+}
+
+
+def seconds(game: str, games: int, workers: int) -> float:
+    """The whole command, start-up included."""
+    command = f"tournament {game} heuristic heuristic --games {games} --workers {workers}"
+    started = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-m", "jugurk.cli", *command.split()], capture_output=True, check=True
+    )
+    return time.perf_counter() - started
+
+
+def peak_megabytes() -> float:
+    """Of the largest process that has run so far."""
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def speed(games: int) -> None:
+    for game in ("jug", "agurk"):
+        seconds(game, 10, 1)  # Fills the cache of compiled kernels.
+    print("| game | games | 1 worker | 2 workers | ratio |\n| --- | --- | --- | --- | --- |")
+    for game in ("jug", "agurk"):
+        one, two = seconds(game, games, 1), seconds(game, games, 2)
+        print(f"| {game} | {games:,} | {one:.1f} s | {two:.1f} s | {one / two:.2f} |", flush=True)
+
+
+def memory(games: int) -> None:
+    """Run it with the kernels cached, as compiling takes more memory than playing."""
+    for size in (games // 10, games):
+        seconds("agurk", size, 1)
+        print(f"Peak memory up to {size:,} games: {peak_megabytes():.0f} MB", flush=True)
+
+
+def narrowing(games: int) -> None:
+    print("| game | pairing | narrowing |\n| --- | --- | --- |")
+    for title, (agent, opponent, rules) in PAIRINGS.items():
+        match = play_match(agent, opponent, rules, games // 50, SEED)
+        print(f"| {title} | `{agent}` against `{opponent}` | {match.narrowing:.2f} |")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (speed, memory, narrowing)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--games", type=int, default=1_000_000)
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments.games)

@@ -1,0 +1,78 @@
+"""Users' agents for tournaments, in a module that worker processes can import."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+
+class Even:
+    def __init__(self, rules=None, seed=None):
+        self.generator = np.random.default_rng(seed)
+
+    def probabilities(self, observations, masks):
+        return masks / masks.sum(axis=1, keepdims=True)
+
+
+class Moody(Even):
+    """Draws on its seed, as a search does."""
+
+    def probabilities(self, observations, masks):
+        return super().probabilities(observations, masks * (1 + self.generator.random(masks.shape)))
+
+
+class Chatty(Even):
+    def __init__(self, rules, seed):
+        print("loading")
+
+    def probabilities(self, observations, masks):
+        print("thinking")
+        return super().probabilities(observations, masks)
+
+
+class Raises(Even):
+    def probabilities(self, observations, masks):
+        raise RuntimeError("out of ideas")
+
+
+class NotANumber(Even):
+    def probabilities(self, observations, masks):
+        return masks * np.nan
+
+
+class Illegal(Even):
+    def probabilities(self, observations, masks):
+        return np.full(masks.shape, 1 / masks.shape[1])
+
+
+class Crashes(Even):
+    def probabilities(self, observations, masks):
+        os._exit(1)
+
+
+class Logged:
+    """Notes the seed of each part that it starts, and fails on the one in the file `doomed`."""
+
+    def __init__(self, folder, error=RuntimeError):
+        self.log, self.doomed, self.error = Path(folder, "log"), Path(folder, "doomed"), error
+        self.__name__ = "logged"
+
+    def parts(self):
+        """Those started since the last call."""
+        seeds = self.log.read_text().split()
+        self.log.unlink()
+        return seeds
+
+    def __call__(self, rules, seed):
+        agent = Even()
+
+        def first_answer(observations, masks):
+            with self.log.open("a") as log:
+                print(seed, file=log)
+            if self.doomed.exists() and seed == int(self.doomed.read_text()):
+                raise self.error
+            del agent.probabilities
+            return agent.probabilities(observations, masks)
+
+        agent.probabilities = first_answer
+        return agent

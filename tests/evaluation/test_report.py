@@ -1,0 +1,88 @@
+import base64
+import csv
+import json
+import re
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from jugurk import agents
+from jugurk.cli.jobs import print_tables
+from jugurk.envs import agurk
+from jugurk.evaluation import load_tournament, play_tournament
+from jugurk.evaluation.display import sections
+from jugurk.evaluation.plots import plot_matrix
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "tournament-v1"
+RULES = agurk.Rules(players=2, cards=3, rounds=1)
+NAMES = ["<script>alert(1)</script>", "=1+1", " @x;=2", r"$\nope$ [/b] 黄瓜", "a\x1b[2J\n\udcff"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("report")
+    listed = [agents.Agent(name, agents.make("random", RULES).policy, RULES) for name in NAMES]
+    play_tournament(listed, RULES, games=20, out=out, workers=1)
+    return out
+
+
+def test_json_keeps_names_exactly(folder):
+    assert load_tournament(folder).agents == NAMES
+
+
+def test_csv_holds_no_formula_and_keeps_numbers(folder):
+    with (folder / "ratings.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    expected = [NAMES[0], "'=1+1", "' @x;=2", NAMES[3], r"a\x1b[2J\n\udcff"]
+    assert [row["agent"] for row in rows] == expected
+    lows = [row["interval"][0] for row in load_tournament(folder).ratings]
+    assert [float(row["interval_low"]) for row in rows] == lows
+
+
+def test_the_page_stands_alone_and_names_stay_text(folder):
+    page = (folder / "report.html").read_text("utf-8")
+    assert "<script" not in page
+    assert "&lt;script&gt;alert(1)" in page
+    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert len(sources) == 3
+    for source in sources:
+        picture = base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"), validate=True)
+        assert {NAMES[0], NAMES[3]} <= set(ElementTree.fromstring(picture).itertext())
+
+
+def test_names_stay_text_in_the_terminal(folder, capsys):
+    print_tables("", sections(load_tournament(folder)))
+    out = capsys.readouterr().out
+    assert NAMES[3] in out
+    assert "\x1b" not in out
+
+
+def test_the_matrix_has_the_best_agent_first():
+    tournament = load_tournament(SAMPLE)
+    axes = plot_matrix(tournament).axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["heuristic", "random"]
+    assert axes.images[0].get_array()[0, 1] == tournament.results[1]["mean_return"] > 0
+
+
+def test_the_stored_sample_resumes_to_its_own_results(tmp_path):
+    out = shutil.copytree(SAMPLE, tmp_path / "out")
+    resumed = play_tournament(["random", "heuristic"], RULES, games=100, out=out, resume=True)
+    assert resumed.results[0]["mean_return"] == load_tournament(SAMPLE).results[0]["mean_return"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda document: json.dumps(document | {"version": 2}), "format version 2"),
+        (lambda document: json.dumps(document)[:50], "not valid JSON"),
+        (lambda document: json.dumps(document).replace("ratings", "x"), "lacks the key 'ratings'"),
+        (lambda document: "[]", "not a jugurk tournament"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused_by_name(change, cause, tmp_path):
+    path = tmp_path / "other.json"
+    path.write_text(change(json.loads((SAMPLE / "results.json").read_text())))
+    with pytest.raises(ValueError, match=f"other.json.*{cause}"):
+        load_tournament(path)

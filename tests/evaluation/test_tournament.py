@@ -1,0 +1,161 @@
+import dataclasses
+import json
+import threading
+
+import entrants
+import numpy as np
+import pytest
+
+from jugurk import agents
+from jugurk.cli.main import main
+from jugurk.envs import agurk, jug
+from jugurk.evaluation import TournamentError, load_tournament, play_match, play_tournament
+from jugurk.evaluation.matches import Sitting
+
+TWO = agurk.Rules(players=2, cards=3, rounds=1)
+FOUR = agurk.Rules(cards=3, rounds=1)
+TRIO = ["random", "lowest", "heuristic"]
+FLAGS = ["--rules.rounds", "1", "--games", "200", "--workers", "1"]
+
+
+@pytest.mark.parametrize("rules", [TWO, FOUR])
+def test_every_ordered_pair_is_played_on_the_same_deals(rules):
+    tournament = play_tournament(TRIO, rules, games=2000, seed=3, workers=1)
+    rows = {(row["agent"], row["opponent"]): row for row in tournament.results}
+    assert list(rows) == [(one, other) for one in TRIO for other in TRIO if one != other]
+    for pair in [("random", "lowest"), ("lowest", "heuristic"), ("heuristic", "lowest")]:
+        match = play_match(*pair, rules, games=2000, seed=3)
+        assert rows[pair]["mean_return"] == pytest.approx(match.mean_return)
+        assert rows[pair]["interval"] == pytest.approx(match.interval)
+    assert tournament.matrix("win_rate")[2, 0] == rows["heuristic", "random"]["win_rate"]
+    lowest, random, heuristic = sorted(tournament.ratings, key=lambda row: row["rating"])
+    assert [lowest["agent"], random["agent"], heuristic["nash_weight"]] == ["lowest", "random", 1]
+    assert random["interval"][0] < random["rating"] < random["interval"][1]
+    assert tournament.behaviour[1]["last_card"] > tournament.behaviour[2]["last_card"] + 2
+
+
+def test_mixed_tables_rank_the_agents_and_sum_to_zero():
+    rules = agurk.Rules(players=3, cards=3, rounds=1)
+    random, lowest, heuristic = play_tournament(TRIO, rules, 3000, mixed=True, workers=1).mixed
+    assert lowest["interval"][1] < random["mean_return"] < heuristic["interval"][0]
+    assert sum(row["mean_return"] for row in (random, lowest, heuristic)) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("count", [2, 3, 7])
+def test_mixed_line_ups_are_even(count):
+    sitting = Sitting(("random",) * count, FOUR, deals=7000, seed=0, mixed=True)
+    lineups = sitting._lineups(np.random.default_rng(0))
+    seats = (lineups == np.arange(count)[:, None, None]).sum(axis=2)
+    assert np.ptp(seats, axis=0).max() <= 1
+    assert seats.mean(axis=1) == pytest.approx(4 / count, abs=0.03)
+    assert seats[:, :count].any(axis=1).all()
+
+
+def test_truncated_games_are_no_wins_and_level_ratings():
+    pair = ["honest", "liar"]
+    tournament = play_tournament(pair, jug.Rules(max_turns=2), games=100, workers=1)
+    assert [row["win_rate"] for row in tournament.results] == [0, 0]
+    assert [row["rating"] for row in tournament.ratings] == pytest.approx([0, 0], abs=1e-6)
+    assert [row["truncated"] for row in tournament.behaviour] == [1, 1]
+
+
+def test_different_agents_of_one_name_are_told_apart():
+    listed = ["random", "random", agents.make("random", TWO), entrants.Even(), entrants.Even()]
+    tournament = play_tournament(listed, TWO, games=100, workers=1)
+    assert tournament.agents == ["random", "random", "random (2)", "Even", "Even (2)"]
+    assert np.nansum(np.abs(tournament.matrix() + tournament.matrix().T)) == pytest.approx(0)
+    assert np.isnan(tournament.matrix()).sum() == 5
+
+
+def test_workers_change_nothing():
+    class Local(entrants.Even):
+        pass
+
+    listed = ["entrants:Moody", "heuristic", Local()]
+    alone, shared = (play_tournament(listed, FOUR, 900, mixed=True, workers=n) for n in (1, 2))
+    assert alone == shared
+
+
+def test_a_worker_that_dies_is_reported():
+    with pytest.raises(ChildProcessError, match="a worker died"):
+        play_tournament(["random", "entrants:Crashes"], TWO, games=600, workers=2)
+
+
+def test_an_agent_that_cannot_be_sent_to_workers_is_explained():
+    agent = entrants.Even()
+    agent.lock = threading.Lock()
+    with pytest.raises(TypeError, match="workers=1"):
+        play_tournament(["random", agent], TWO, games=600, workers=2)
+
+
+@pytest.mark.parametrize(
+    ("agent", "fault", "workers"),
+    [("Raises", "out of ideas", 2), ("NotANumber", "NaN", 1), ("Illegal", "illegal action", 1)],
+)
+def test_a_failing_agent_is_named_and_finished_pairings_are_kept(agent, fault, workers, tmp_path):
+    listed = ["random", "heuristic", f"entrants:{agent}"]
+    with pytest.raises(TournamentError, match=f"'entrants:{agent}'.*{fault}") as caught:
+        play_tournament(listed, FOUR, games=400, out=tmp_path, workers=workers)
+    kept = caught.value.tournament
+    assert not kept.complete
+    assert kept.results == play_tournament(listed[:2], FOUR, games=400, workers=1).results
+    assert load_tournament(tmp_path) == kept
+
+
+def test_resuming_repeats_no_finished_part(tmp_path):
+    logged = entrants.Logged(tmp_path, KeyboardInterrupt)
+    settings = {"agents": ["random", logged], "rules": TWO, "games": 2560, "workers": 1}
+    unbroken, parts = play_tournament(**settings), logged.parts()
+    logged.doomed.write_text(parts[4])
+    with pytest.raises(KeyboardInterrupt):
+        play_tournament(**settings, out=tmp_path / "out")
+    logged.doomed.unlink()
+    assert play_tournament(**settings, out=tmp_path / "out", resume=True) == unbroken
+    assert logged.parts() == parts[:5] + parts[4:]
+
+
+def test_no_folder_is_overwritten(tmp_path):
+    settings = {"agents": TRIO[:2], "rules": TWO, "games": 10, "out": tmp_path / "out"}
+    first = play_tournament(**settings)
+    with pytest.raises(FileExistsError, match="already holds"):
+        play_tournament(**settings)
+    with pytest.raises(FileExistsError, match="not empty"):
+        play_tournament(**settings | {"out": tmp_path}, resume=True)
+    with pytest.raises(ValueError, match=r"rules\.cards = 3, not 4"):
+        play_tournament(**settings | {"rules": dataclasses.replace(TWO, cards=4)}, resume=True)
+    assert load_tournament(tmp_path / "out") == first
+
+
+def test_json_is_all_that_goes_to_standard_output(capsys):
+    assert main(["tournament", "agurk", "random", "entrants:Chatty", "--json", *FLAGS]) == 0
+    out, err = capsys.readouterr()
+    promised = {"agent", "opponent", "games", "win_rate", "mean_return", "interval"}
+    assert [promised <= set(row) for row in json.loads(out)["results"]] == [True, True]
+    assert "400 of 400 games" in err
+
+
+def test_the_command_shows_finished_pairings_when_an_agent_fails(capsys):
+    assert main(["tournament", "agurk", "random", "saver", "entrants:Raises", *FLAGS]) == 2
+    out, err = capsys.readouterr()
+    assert "unfinished" in out
+    assert "saver" in out
+    assert "'entrants:Raises' raised RuntimeError" in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("jug random", "from 2 to 64 agents, not 1"),
+        ("jug" + " random" * 65, "from 2 to 64 agents, not 65"),
+        ("jug random heuristik", "did you mean 'heuristic'"),
+        ("jug random random --games 0", "games must be from 1"),
+        ("jug random random --games many", "games must be a whole number"),
+        ("jug random random --workers 0", "workers must be from 1"),
+        ("jug random random --mixed", "more than two players"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_makes_no_folder(words, cause, capsys, tmp_path):
+    assert main(["tournament", *words.split(), "--out", str(tmp_path / "out")]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert not (tmp_path / "out").exists()
