@@ -1,6 +1,7 @@
 // The two widgets: a table to play at, and a viewer for replays.
 
 const ROUND_PAUSE = 1.8;
+const MOST_ODDS = 3;
 const KEYS = "Arrows move and Enter chooses. A rank's key (T for 10) plays or announces it; other keys are underlined.";
 
 /** A button that `key` presses too. `id` lets it keep the focus when it is drawn again. */
@@ -190,12 +191,14 @@ function table(model, el) {
     const advice = hint();
     const told = scene.log.slice(0, Math.max(scene.log.length - untold, 0));
     const expects = advice?.value != null && `It expects a return of ${advice.value.toFixed(2)}.`;
+    const result = view.to_act === null && !view.hand.length && h(".result", {}, outcome(view));
+    const hand = result || (scene.game === "jug" ? jugHand : agurkHand)(view);
     root.dataset.state = !isSettled() ? "busy" : view.to_act === null ? "over" : "turn";
     root.dataset.serial = scene.serial;
     root.toggleAttribute("data-moving", isNewFrame);
     redraw({
       header: header(view),
-      stage: felt(scene, view, (scene.game === "jug" ? jugHand : agurkHand)(view), h(".controls", {}, controls(view))),
+      stage: felt(scene, view, hand, h(".controls", {}, controls(view))),
       status: instruction(view),
       log:
         showsRules || !told.length
@@ -262,7 +265,7 @@ function viewer(model, el) {
     return h(
       ".row",
       { click: () => go(step), "aria-current": isCurrent && "step" },
-      h(".odds", { title: "The mover's probability of each choice" }, chances.join(" ")),
+      h(".odds", { title: "The mover's probability of each choice" }, chances.slice(0, MOST_ODDS).join(" "), chances.length > MOST_ODDS && " …"),
       lines.map(sentence),
       isCurrent && made.map(({ name, probabilities }) => bars(probabilities, name, 3)),
     );
