@@ -6,7 +6,8 @@ from typing import NamedTuple
 import harness
 from harness import Case, Row
 
-GROUPS = ("batch", "threads", "aec", "training")
+DEFAULT_GROUPS = ("batch", "threads", "aec", "training")
+GROUPS = (*DEFAULT_GROUPS, "native")
 OPENSPIEL = "OpenSpiel `crazy_eights`", Case("environments:openspiel_crazy_eights")
 PGX = "Pgx `leduc_holdem`", Case("environments:pgx_leduc")
 PETTINGZOO = "PettingZoo `leduc_holdem`", Case("environments:pettingzoo_leduc")
@@ -38,7 +39,7 @@ def rows_for(game: str) -> list[Row]:
         Row("threads", f"{threaded}, `step` alone", two, "one thread", one, 1.7, "step_alone"),
         Row("aec", f"{name} AEC", Case("environments:aec", (game,)), *PETTINGZOO, 15),
         Row("training", *plain, "MaskablePPO", single, 5),
-        Row("training", *plain, "MaskablePPO on the native vector environment", native, None),
+        Row("native", *plain, "MaskablePPO on the native vector environment", native, None),
         Row("training", *default, *bare, 0.75),
     ]
 
@@ -63,8 +64,8 @@ def cost_cells(cost: Cost, results: harness.Results) -> list[str]:
 
 
 def main() -> None:
-    parser = harness.command_line(__doc__, 1.0, "for one timing of play; training takes twice that")
-    parser.add_argument("--rows", nargs="+", choices=GROUPS, default=GROUPS)
+    parser = harness.command_line(__doc__, 0.5, "for one timing of play; four times that to train")
+    parser.add_argument("--rows", nargs="+", choices=GROUPS, default=DEFAULT_GROUPS)
     arguments = parser.parse_args()
     games, groups = arguments.games, arguments.rows
     rows = [row for game in games for row in rows_for(game) if row.group in groups]

@@ -25,7 +25,7 @@ sys.path.append(str(Path(__file__).parents[1] / "examples"))
 # What leaves our trainer with the networks that MaskablePPO has.
 PLAIN = {"encoding": "plain", "critic_sees_cards": False, "action_values": False}
 # An update takes a good part of a second, so training is timed for longer than play.
-LONGER = 2
+LONGER = 4
 SINGLE_ENVIRONMENTS = 64
 CHECK_GAMES = 10_000
 
@@ -90,7 +90,7 @@ def race(game: str, trainer: str, seed: int, seconds: float) -> Figures:
             matches = (play_match(policy, "heuristic", rules, CHECK_GAMES, s) for s in (1, 2026))
             if all(match.interval[0] > 0 for match in matches):
                 return {"seconds": elapsed}
-            stopped, next_check = since_launch() - elapsed, 1.05 * elapsed
+            stopped, next_check = since_launch() - elapsed, 1.1 * elapsed
     return {"seconds": float("inf")}
 
 
