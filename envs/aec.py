@@ -154,7 +154,7 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         return {name: value for name, value in vars(self).items() if name not in _SHORTCUTS}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
         self._make_shortcuts()
 
     def _make_shortcuts(self) -> None:

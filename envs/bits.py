@@ -3,9 +3,11 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+# Untyped, because callers leave out the first argument, which is Numba's own.
+intrinsic: Any = extending.intrinsic
 
 _LANES = 8
 _INT32 = ir.IntType(32)
@@ -31,14 +33,31 @@ def lowest(_typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+@intrinsic(prefer_literal=True)
+def clear(_typing: Any, record: Any, field: Any) -> Any:
+    """Zero a record, from the field with this constant name on. Both lie on 4-byte bounds."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = builder.bitcast(arguments[0], _INT32.as_pointer())
+        for first in range(record.offset(field.literal_value) // 4, record.size // 4, _LANES):
+            zeros = ir.VectorType(_INT32, min(_LANES, record.size // 4 - first))(None)
+            target = builder.bitcast(builder.gep(data, [_INT32(first)]), zeros.type.as_pointer())
+            builder.store(zeros, target, align=1)
+
+    return types.void(record, field), generate
+
+
 @intrinsic
-def clear(_typing: Any, record: Any) -> Any:
-    """Set every field of a record to zero."""
+def copy(_typing: Any, out: Any, field: Any) -> Any:
+    """Copy a record's array field to a contiguous array of the same type and size."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        cgutils.memset(builder, arguments[0], context.get_constant(types.intp, record.size), 0)
+        target = context.make_array(out)(context, builder, arguments[0]).data
+        source = context.make_array(field)(context, builder, arguments[1]).data
+        size = context.get_constant(types.intp, field.nitems * field.dtype.bitwidth // 8)
+        cgutils.raw_memcpy(builder, target, source, size, 1)
 
-    return types.void(record), generate
+    return types.void(out, field), generate
 
 
 @intrinsic(prefer_literal=True)

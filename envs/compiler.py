@@ -26,6 +26,11 @@ def kernel(function: Function) -> Function:
     return _compile(function, [function])
 
 
+def inlined(function: Function) -> Function:
+    """A kernel that is compiled into each of its callers, for the hottest paths."""
+    return _compile(function, [function], inline=True)
+
+
 def specialise(template: Function, name: str, **kernels: Any) -> Function:
     """Compile a copy of `template` in which the given global names mean `kernels`.
 
@@ -39,7 +44,9 @@ def specialise(template: Function, name: str, **kernels: Any) -> Function:
     return compiled
 
 
-def _compile(function: Function, sources: Iterable[Callable[..., Any]]) -> Function:
+def _compile(
+    function: Function, sources: Iterable[Callable[..., Any]], inline: bool = False
+) -> Function:
     config: Any = numba.config
     users_folder = config.CACHE_DIR
     digest = _digest(frozenset(Path(source.__code__.co_filename) for source in sources))
@@ -48,7 +55,7 @@ def _compile(function: Function, sources: Iterable[Callable[..., Any]]) -> Funct
     config.CACHE_DIR = str(root / f"kernels-{digest}")
     try:
         # Without reference counting, array arguments cost nothing to pass on.
-        options: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+        options: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": inline}
         compiled: Any = numba.njit(cache=True, nogil=True, **options)(function)
     finally:
         config.CACHE_DIR = users_folder

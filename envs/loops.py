@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .bits import copy
 from .chance import branch
 from .compiler import kernel, specialise
 from .table import is_over
@@ -63,9 +64,9 @@ def _observe_tables(
     for index in range(len(rows)):
         state = states[rows[index]]
         observe(state, seats[index], observations[index])
-        to_act = seats[index] == state.seat
-        for action in range(len(state.legal)):
-            masks[index, action] = state.legal[action] * to_act
+        copy(masks[index], state.legal)
+        if seats[index] != state.seat:
+            masks[index].fill(0)
 
 
 def _step_tables(
@@ -89,5 +90,4 @@ def _step_tables(
             start(state, state.players - 1)
         seats[table] = state.seat
         observe(state, seats[table], observations[table])
-        for action in range(len(state.legal)):
-            masks[table, action] = state.legal[action]
+        copy(masks[table], state.legal)

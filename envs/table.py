@@ -43,7 +43,14 @@ def left_of(state: Record, seat: int) -> int:
 def seat_at(state: Record, observer: int, offset: int) -> int:
     """The seat `offset` places to the left of `observer`."""
     seat = observer + offset
-    return int(seat - state.players if seat >= state.players else seat)
+    # The mask tells the compiler that this is no negative index.
+    return int((seat - state.players if seat >= state.players else seat) & 0xFF)
+
+
+@kernel
+def offset_of(state: Record, observer: int, seat: int) -> int:
+    """How many places to the left of `observer` this seat is."""
+    return int((seat - observer + (state.players if seat < observer else 0)) & 0xFF)
 
 
 @kernel

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..bits import clear, count, spread
 from ..cards import CARDS, RANKS
-from ..compiler import Record, kernel
+from ..compiler import Record, inlined
 from ..fields import Field
-from ..table import is_over, seat_at
+from ..table import is_over, offset_of, seat_at
 from .rules import HIGHEST_VALUE, LOWEST_VALUE, MAX_CARDS, MAX_LIMIT, SEATS, is_playing
 
 FIELDS = (
@@ -40,21 +40,21 @@ _RANK_VALUES = ((np.arange(RANKS) + LOWEST_VALUE) / HIGHEST_VALUE).astype(np.flo
 _CARD_VALUES = np.concatenate([[0], np.resize(_RANK_VALUES, CARDS)], dtype=np.float32)
 
 
-@kernel
+@inlined
 def observe(state: Record, observer: int, out: Record) -> None:
-    clear(out)
+    clear(out, "to_match")
     _count_ranks(out.hand, state.hands[observer])
-    out.to_match[state.to_match] = state.seat != state.leader
+    out.to_match[np.uint8(state.to_match)] = state.seat != state.leader
+    out.to_act[offset_of(state, observer, state.seat)] = not is_over(state)
+    out.dealer[offset_of(state, observer, state.dealer)] = 1
+    out.leader[offset_of(state, observer, state.leader)] = 1
     score_scale = 1 / (state.limit + HIGHEST_VALUE - 1)
     for offset in range(state.players):
         seat = seat_at(state, observer, offset)
         _count_ranks(out.played[offset], state.played[seat])
         out.seats[offset] = 1
         out.playing[offset] = is_playing(state, seat)
-        out.to_act[offset] = (seat == state.seat) & (not is_over(state))
-        out.dealer[offset] = seat == state.dealer
-        out.leader[offset] = seat == state.leader
-        out.hand_sizes[offset] = count(state.hands[seat]) * (1 / MAX_CARDS)
+        out.hand_sizes[offset] = np.float32(count(state.hands[seat])) * np.float32(1 / MAX_CARDS)
         out.trick[offset] = _CARD_VALUES[np.uint8(state.trick[seat] + 1)]
         out.floor[offset] = _RANK_VALUES[np.uint8(state.floor[seat])]
         out.ceiling[offset] = _RANK_VALUES[np.uint8(state.ceiling[seat])]
@@ -72,7 +72,7 @@ def observe(state: Record, observer: int, out: Record) -> None:
     out.reward_points = state.reward_points
 
 
-@kernel
+@inlined
 def _count_ranks(out: Record, cards: int) -> None:
     suits = (cards, cards >> RANKS, cards >> 2 * RANKS, cards >> 3 * RANKS)
     spread(out, RANKS, suits, (0.25, 0.25, 0.25, 0.25))

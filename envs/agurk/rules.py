@@ -4,7 +4,7 @@ import numpy as np
 
 from ..bits import count, lowest, spread
 from ..cards import ALL_RANKS, NO_CARD, RANKS
-from ..compiler import Record, kernel
+from ..compiler import Record, inlined, kernel
 from ..table import (
     clear_rewards,
     deal_hands,
@@ -79,7 +79,7 @@ def start(state: Record, dealer: int) -> None:
     update_legal(state)
 
 
-@kernel
+@inlined
 def apply(state: Record, action: int) -> None:
     if state.event == ROUND_ENDED:
         clear_rewards(state)
@@ -101,7 +101,7 @@ def forfeit(state: Record) -> None:
     forfeit_for(state, float(state.limit + HIGHEST_VALUE) if state.reward_points else 1.0)
 
 
-@kernel
+@inlined
 def update_legal(state: Record) -> None:
     held = ranks_of(state.hands[state.seat])
     legal = held >> state.to_match << state.to_match
@@ -149,7 +149,7 @@ def _open_trick(state: Record, leader: int) -> None:
         state.trick[seat] = NO_CARD
 
 
-@kernel
+@inlined
 def _play(state: Record, rank: int) -> None:
     seat = state.seat
     card = lowest(state.hands[seat] & DEUCES << rank)

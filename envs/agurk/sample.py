@@ -27,7 +27,7 @@ _RANDOM_ATTEMPTS = 20
 @kernel
 def sample(seen: Record, key: np.uint64, state: Record) -> bool:
     """Fill in `state`, with the observer as seat 0 and to act. False if no state can fit."""
-    clear(state)
+    clear(state, "legal")
     state.key = key
     state.forfeiter = -1
     state.event = PLAYED

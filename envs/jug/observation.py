@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..bits import clear, count, spread
+from ..bits import clear, count, lowest, spread
 from ..cards import CARDS, RANKS
-from ..compiler import Record, kernel
+from ..compiler import Record, inlined
 from ..fields import Field
-from ..table import is_over, seat_at
+from ..table import is_over, offset_of, seat_at
 from .rules import ACCEPT, ANSWERS, MAX_DRAWS, MAX_TURNS, SEATS
 
 FIELDS = (
@@ -30,7 +30,9 @@ FIELDS = (
     Field("pile_shares", (SEATS,), "cards that each seat has on the pile, as you see it / 52"),
     Field("draws", (SEATS,), "draws in each seat's current or latest turn / 3"),
     Field("total_draws", (SEATS,), "each seat's draws in this game / 52"),
-    Field("claims", (SEATS, RANKS), "answered claims: 1 if on this pile, 0.5 if only on earlier ones"),
+    Field(
+        "claims", (SEATS, RANKS), "answered claims: 1 if on this pile, 0.5 if only on earlier ones"
+    ),
     Field("last_answer", (SEATS, ANSWERS), "1 for each seat's latest: accept, JUG, action 68"),
     Field("answer_counts", (SEATS, ANSWERS), "n / (n + 10) for an answer given n times"),
     Field("hide", (), "1 in the hiding variant"),
@@ -40,51 +42,50 @@ FIELDS = (
     Field("max_turns", (), "the option / 1,000,000"),
 )
 
-_PER_CARD = np.float32(1 / CARDS)
+# Looking a fraction up is faster than converting and scaling a count.
+_CARD_COUNTS = np.arange(CARDS + 1, dtype=np.float32) * np.float32(1 / CARDS)
+_DRAW_COUNTS = np.linspace(0, 1, MAX_DRAWS + 1, dtype=np.float32)
 
 
-@kernel
+@inlined
 def apparent_sizes(state: Record, observer: int, seat: int) -> tuple[int, int]:
     """A seat's hand size and share of the pile, as `observer` sees them."""
-    hand, share = count(state.hands[seat]), count(state.on_pile[seat])
-    if state.answering and seat == state.layer and observer != seat:
-        share += 1 - count(state.on_pile[seat] & state.lay)
-        if hand:
-            hand = state.hand_before - 1
-    return hand, share
+    hand, laid = state.hands[seat], state.on_pile[seat]
+    is_unknown = state.answering & (seat == state.layer) & (observer != seat)
+    extras = (state.lay & ~state.lay_first) * is_unknown
+    return count(hand | extras * (hand != 0)), count(laid & ~extras)
 
 
-@kernel
+@inlined
 def observe(state: Record, observer: int, out: Record) -> None:
-    clear(out)
     _observe_cards(state, observer, out)
-    out.suit[state.face_up // RANKS] = 1
-    out.face_up[state.face_up % RANKS] = 1
-    if state.answering:
-        out.claim[state.claim] = 1
-        out.answering = 1
-        out.shows_tell = state.shows_tell
-        out.hand_before = state.hand_before * _PER_CARD
-    out.stock = (CARDS - state.dealt) * _PER_CARD
+    clear(out, "suit")
+    suit, rank = divmod(np.uint8(state.face_up), np.uint8(RANKS))
+    out.suit[suit] = out.face_up[rank] = 1
+    out.answering = out.claim[np.uint8(state.claim)] = answering = np.float32(state.answering)
+    out.shows_tell = state.shows_tell & state.answering
+    out.hand_before = _CARD_COUNTS[np.uint8(state.hand_before)] * answering
+    out.stock = _CARD_COUNTS[np.uint8(CARDS - state.dealt)]
     out.turn = state.turn / state.max_turns
+    out.to_act[offset_of(state, observer, state.seat)] = not is_over(state)
     pile = 0
     for offset in range(state.players):
         seat = seat_at(state, observer, offset)
         hand, share = apparent_sizes(state, observer, seat)
         pile += share
         out.seats[offset] = 1
-        out.to_act[offset] = (seat == state.seat) & (not is_over(state))
-        out.hand_sizes[offset] = hand * _PER_CARD
-        out.pile_shares[offset] = share * _PER_CARD
-        out.draws[offset] = state.draws[seat] * (1 / MAX_DRAWS)
-        out.total_draws[offset] = state.total_draws[seat] * _PER_CARD
+        out.hand_sizes[offset] = _CARD_COUNTS[np.uint8(hand)]
+        out.pile_shares[offset] = _CARD_COUNTS[np.uint8(share)]
+        out.draws[offset] = _DRAW_COUNTS[np.uint8(state.draws[seat])]
+        out.total_draws[offset] = _CARD_COUNTS[np.uint8(state.total_draws[seat])]
         claims = np.int64(state.claims[seat])
         spread(out.claims[offset], RANKS, (claims, claims | state.old_claims[seat]), (0.5, 0.5))
+        latest = np.int64(state.last_answer[seat])
+        out.last_answer[offset, np.uint8(max(latest - ACCEPT, 0))] = latest >= ACCEPT
         for answer in range(ANSWERS):
             times = np.float32(state.answer_counts[seat, answer])
-            out.last_answer[offset, answer] = state.last_answer[seat] == ACCEPT + answer
             out.answer_counts[offset, answer] = times / (times + np.float32(10))
-    out.pile = pile * _PER_CARD
+    out.pile = _CARD_COUNTS[np.uint8(pile)]
     out.hide = state.hide
     out.tell = state.tell
     out.max_cards = state.max_cards * (1 / CARDS)
@@ -92,21 +93,27 @@ def observe(state: Record, observer: int, out: Record) -> None:
     out.max_turns = state.max_turns * (1 / MAX_TURNS)
 
 
-@kernel
+@inlined
 def _observe_cards(state: Record, observer: int, out: Record) -> None:
     hand = state.hands[observer]
     spread(out.hand, CARDS, (hand,), (1.0,))
     spread(out.exposed, CARDS, (state.exposed[observer],), (1.0,))
-    spread(out.laid, CARDS, (state.on_pile[observer], state.hidden[observer]), (1.0, 0.5))
-    picks = (state.picked, state.first_pick) if observer == state.seat else (0, 0)
-    if state.answering and observer == state.layer:
-        picks = (state.lay, state.lay_first)
-    spread(out.picked, CARDS, picks, (0.5, 0.5))
-    # The holder's offset in binary, so that three sets do for four seats.
-    ones = twos = fours = 0
-    for offset in range(1, state.players):
-        cards = state.seen_with[observer, seat_at(state, observer, offset)]
-        ones |= cards * (offset & 1)
-        twos |= cards * (offset >> 1 & 1)
-        fours |= cards * (offset >> 2)
-    spread(out.seen_with, CARDS, (ones, twos, fours), (0.25, 0.5, 1.0))
+    is_picking, is_waiting = observer == state.seat, state.answering & (observer == state.layer)
+    picked = state.picked * is_picking | state.lay * is_waiting
+    first = state.first_pick * is_picking | state.lay_first * is_waiting
+    spread(out.picked, CARDS, (picked,), (0.5,))
+    out.picked[np.uint8(lowest(first | 1 << CARDS - 1))] = first != 0
+    spread(out.laid, CARDS, (state.on_pile[observer],), (1.0,))
+    _mark(out.laid, state.hidden[observer], 0.5)
+    spread(out.seen_with, CARDS, (state.seen_with[observer, seat_at(state, observer, 1)],), (0.25,))
+    for offset in range(2, state.players):
+        _mark(
+            out.seen_with, state.seen_with[observer, seat_at(state, observer, offset)], offset / 4
+        )
+
+
+@inlined
+def _mark(field: Record, cards: int, value: float) -> None:
+    while cards:
+        field[np.uint8(lowest(cards))] = value
+        cards &= cards - 1

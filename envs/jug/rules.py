@@ -5,7 +5,7 @@ import numpy as np
 from ..bits import count, spread
 from ..cards import CARDS, RANKS
 from ..chance import uniform
-from ..compiler import Record, kernel
+from ..compiler import Record, inlined, kernel
 from ..table import (
     PLAY_STREAM,
     close_table,
@@ -100,7 +100,7 @@ def start(state: Record, dealer: int) -> None:
     update_legal(state)
 
 
-@kernel
+@inlined
 def apply(state: Record, action: int) -> None:
     if action < SAY:
         if state.picked == 0:
@@ -124,7 +124,7 @@ def forfeit(state: Record) -> None:
     forfeit_for(state, 1.0)
 
 
-@kernel
+@inlined
 def update_legal(state: Record) -> None:
     cards = others = 0
     if state.answering:

@@ -21,7 +21,7 @@ _SIZE, _CLAIM, _TRUTH, _STOCK, _KNOWN, _FILL, _KEEP, _FIRST, _EXTRAS, _PILE = ra
 @kernel
 def sample(seen: Record, key: np.uint64, state: Record) -> bool:
     """Fill in `state`, with the observer as seat 0 and to act. False if no state can fit."""
-    clear(state)
+    clear(state, "legal")
     state.key = key
     state.forfeiter = state.last_public_action = -1
     _read_table(seen, state)
