@@ -65,7 +65,7 @@ def play_deals(
     advance = _advance_for(game)
     shared = (states, slots, dealer, owners, queues, seats, waiting, returns, winners, counts)
     advance(np.arange(tables), actions, *shared)
-    while size := waiting[agent := waiting.argmax()]:
+    while size := waiting[agent := int(waiting.argmax())]:
         rows = queues[agent, :size]
         game.loops.observe(states, rows, seats[agent], records, masks)
         probabilities = agents[agent].probabilities(observations[:size], masks[:size])

@@ -16,7 +16,7 @@ _KING = RANKS - 2
 
 
 class Rate(NamedTuple):
-    count: str
+    times: str
     out_of: str
     meaning: str
     is_share: bool = True
@@ -29,14 +29,14 @@ class Behaviour(NamedTuple):
 
     @property
     def count_type(self) -> np.dtype[np.void]:
-        names = {name for rate in self.rates.values() for name in (rate.count, rate.out_of)}
+        names = {name for rate in self.rates.values() for name in (rate.times, rate.out_of)}
         return np.dtype([(name, np.int64) for name in sorted(names)])
 
     def summary(self, counts: Array) -> dict[str, float]:
         """The rates from one agent's counts, but for those of things that never came up."""
         named = dict(zip(self.count_type.names or (), counts.tolist(), strict=True))
         return {
-            name: named[rate.count] / named[rate.out_of]
+            name: named[rate.times] / named[rate.out_of]
             for name, rate in self.rates.items()
             if named[rate.out_of]
         }
