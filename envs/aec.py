@@ -3,6 +3,7 @@
 import importlib
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -18,7 +19,7 @@ from .tables import Tables
 Illegal = Literal["raise", "forfeit"]
 RENDER_MODES = ("human", "ansi", "rgb_array")
 RENDER_FPS = 2
-_SHORTCUTS = ("_state", "_legal", "_observation", "_record")
+_SHORTCUTS = ("_state", "_legal", "_paid", "_observation", "_mask", "_observe", "_play")
 
 
 class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
@@ -54,6 +55,7 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         self.action_spaces = {agent: spaces.Discrete(game.actions) for agent in self._seats}
         self.state_space = spaces.Box(0, 1, (self._tables.state_size,), np.float32)
         self._dealt = False
+        self._action, self._observer = np.zeros(1, np.int64), np.zeros(1, np.int64)
         self._make_shortcuts()
 
     def observation_space(self, agent: str) -> spaces.Dict:
@@ -100,7 +102,8 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
             scalar = action[()] if isinstance(action, np.ndarray) else action
             action = whole_number("action", scalar)
         if 0 <= action < len(self._legal) and self._legal[action]:
-            self._game.apply(state, action)
+            self._action[0] = action
+            self._play(self._action)
         elif self.illegal == "forfeit":
             self._game.forfeit(state)
         else:
@@ -112,10 +115,9 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        self._game.observe(self._state, self._seat_of(agent), self._record)
-        to_act = agent == self.agent_selection
-        mask = self._legal.copy() if to_act else np.zeros_like(self._legal)
-        return {"observation": self._observation.copy(), "action_mask": mask}
+        self._observer[0] = self._seat_of(agent)
+        self._observe()
+        return {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
 
     def state(self) -> Array:
         """Every seat's observation in turn, then each undealt card's place in the deck."""
@@ -158,17 +160,21 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         self._make_shortcuts()
 
     def _make_shortcuts(self) -> None:
-        self._state = self._tables.states[0]
-        self._legal = self._state["legal"]
-        self._observation = np.zeros(self._game.observation_size, np.float32)
-        self._record = self._game.records(self._observation[None])[0]
+        # The loops take arrays, which Numba accepts ten times faster than single records.
+        game, states, rows = self._game, self._tables.states, self._tables.all_rows
+        self._state = states[0]
+        self._legal, self._paid = self._state["legal"].data, self._state["rewards"].data
+        self._observation = np.zeros(game.observation_size, np.float32)
+        self._mask = np.zeros(game.actions, np.int8)
+        outputs = game.records(self._observation[None]), self._mask[None]
+        self._observe = partial(game.loops.observe, states, rows, self._observer, *outputs)
+        self._play = partial(game.loops.play, states, rows)
 
     def _collect_results(self) -> None:
         state = self._state
-        rewards = state["rewards"].tolist()
-        rewarded = any(rewards)
+        rewarded = any(self._paid)
         if rewarded or self._rewarded:
-            self.rewards = dict(zip(self.agents, rewards, strict=False))
+            self.rewards = dict(zip(self.agents, self._paid, strict=False))
             self._accumulate_rewards()
         self._rewarded = rewarded
         if state["terminated"]:
