@@ -37,7 +37,7 @@ class Share(NamedTuple):
     def __repr__(self) -> str:
         if not self.decisions:
             return "never came up"
-        return f"{self.value:.0%} ({self.low:.0%} to {self.high:.0%})"
+        return f"{self.value:.1%} ({100 * self.low:.1f} to {100 * self.high:.1f})"
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)

@@ -27,10 +27,7 @@ class Line(NamedTuple):
 
 def seat_names(players: Sequence[str]) -> list[str]:
     """Short names that differ: `trained` in seats 1 and 2 is `trained 1` and `trained 2`."""
-    names = [
-        PurePath(name).name[:_LONGEST_NAME] if len(name) > _LONGEST_NAME else name
-        for name in players
-    ]
+    names = list(map(_shortened, players))
     counts = collections.Counter(names)
     return [f"{name} {seat}" if counts[name] > 1 else name for seat, name in enumerate(names)]
 
@@ -48,6 +45,11 @@ def narrate(game: Game, view: Any, names: Sequence[str], symbols: bool = False) 
         told = ". ".join(_with_names(sentence, names) for sentence in sentences)
         lines.append(Line(told, tuple(_MARK.findall(text))))
     return lines
+
+
+def _shortened(name: str) -> str:
+    path = PurePath(name)
+    return path.name[:_LONGEST_NAME] if path.is_absolute() or len(name) > _LONGEST_NAME else name
 
 
 def _with_names(sentence: str, names: Sequence[str]) -> str:

@@ -146,7 +146,7 @@ def _require(game: str, habits: Sequence[Habits]) -> None:
 
 
 def _panels(
-    titles: Sequence[str], height: float = 3.4, sharey: bool = False
+    titles: Sequence[str], height: float = 3.7, sharey: bool = False
 ) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(2.5 + 3.5 * len(titles), height), layout="constrained")
     panels = list(figure.subplots(1, len(titles), sharey=sharey, squeeze=False)[0])
@@ -173,5 +173,6 @@ def _draw_shares(axes: Axes, places: Sequence[float], lines: Mapping[str, list[S
 
 
 def _legend(axes: Axes) -> None:
-    for text in axes.legend(frameon=False, fontsize=9).get_texts():
+    legend = axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=4, frameon=False)
+    for text in legend.get_texts():
         text.set_parse_math(False)

@@ -1,7 +1,7 @@
 """Agents at one table, with their moves written down."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,7 +19,7 @@ _SMALLEST_KEPT = 0.005
 def make_opponents(opponents: Opponents, rules: GameRules, seed: int) -> list[Agent]:
     """An agent for every seat but one, from one name for all or a name for each."""
     seats = rules.players - 1
-    listed = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+    listed: list[Any] = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
     if len(listed) not in (1, seats):
         raise ValueError(
             f"{len(listed)} opponents do not fit a table of {rules.players} players; "

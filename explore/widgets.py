@@ -109,7 +109,7 @@ class Table(_Felt):
                 for view, told in frames
             ],
             "log": self._log[-_LOG_LINES:],
-            "legal": series.board.legal,
+            "legal": series.board.legal if series.board.to_act == series.seat else [],
             "coach": seat_names([series.coach.name])[0],
             "results": dict(series.results),
             "rulebook": rules_in_words(series.rules),

@@ -16,6 +16,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 240
+SCREENSHOTS = os.environ.get("SCREENSHOTS")
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -48,7 +49,7 @@ from jugurk.envs import agurk, jug
 marked_up = agents.make("random", jug.Rules())
 marked_up.name = {MARKUP!r}
 """,
-    "jug": 'explore.Table(jug.Rules(players=3), "heuristic", seed=3, pace=0)',
+    "jug": "explore.Table(jug.Rules(), seed=33, pace=0)",
     "agurk": 'explore.Table(agurk.Rules(limit=12), "heuristic", seed=2, pace=0.01)',
     "keys": "explore.Table(jug.Rules(max_cards=2), marked_up, seed=5, pace=0)",
     "viewer": 'explore.Viewer(explore.record("heuristic", marked_up, jug.Rules(), seed=1))',
@@ -93,7 +94,11 @@ def page(lab):
     with sync_playwright() as playwright:
         chromium = shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-        page = browser.new_page(viewport={"width": 1500, "height": 900}, reduced_motion="reduce")
+        page = browser.new_page(
+            viewport={"width": 1500, "height": 900},
+            reduced_motion="reduce",
+            device_scale_factor=2 if SCREENSHOTS else 1,
+        )
         page.set_default_timeout(PATIENCE * 1000)
         expect.set_options(timeout=PATIENCE * 1000)
         page.goto(lab)
@@ -101,7 +106,7 @@ def page(lab):
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
         )
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        expect(page.locator(".jk-root")).to_have_count(len(CELLS) - 1, timeout=30_000)
+        expect(page.locator(".jk-root")).to_have_count(len(CELLS) - 1)
         yield page
         browser.close()
 
@@ -125,8 +130,8 @@ def offered(table):
 
 
 def photograph(table, name):
-    if folder := os.environ.get("SCREENSHOTS"):
-        table.screenshot(path=Path(folder) / f"{name}.png")
+    if SCREENSHOTS:
+        table.screenshot(path=Path(SCREENSHOTS) / f"{name}.png")
 
 
 def test_a_whole_game_of_jug_by_clicks(page):
@@ -136,15 +141,18 @@ def test_a_whole_game_of_jug_by_clicks(page):
     while table.get_attribute("data-state") == "turn":
         if "accept" in offered(table):
             assert offered(table) == ["accept", "JUG", "FLERE KORT"]
-            move(table, table.get_by_role("button", name="FLERE KORT").click)
+            table.get_by_role("button", name="Hint").click()
+            expect(table.locator(".jk-aside")).to_contain_text("It expects a return of")
+            photograph(table, f"jug-{table.get_attribute('data-serial')}")
+            move(table, table.locator('[data-id="FLERE KORT"]').click)
         else:
             assert not table.locator(".jk-say").count()
             table.locator(".jk-held").first.click(position=CORNER)
             assert "draw" not in offered(table)
-            photograph(table, "jug")
             move(table, table.locator('[data-id="say 9"]').click)
     expect(table.locator(".jk-log")).to_contain_text("You say 9 of")
     expect(table.locator(".jk-log")).to_contain_text("You call FLERE KORT: ")
+    photograph(table, "jug-over")
     winner = table.locator("[data-winner] b").inner_text()
     expect(table.get_by_role("status")).to_contain_text(f"{winner} win", ignore_case=True)
     move(table, table.locator('[data-id="again"]').click)
@@ -159,7 +167,6 @@ def test_a_whole_game_of_agurk_by_clicks(page):
     while table.get_attribute("data-state") == "turn":
         was_restricted |= table.locator(".jk-held:disabled").count() > 0
         move(table, table.locator(".jk-held:enabled").last.click)
-    photograph(table, "agurk")
     assert was_restricted
     expect(table.locator(".jk-log")).to_contain_text("the Agurk.")
     expect(table.locator("[data-agurk]")).to_have_count(1)
@@ -208,3 +215,4 @@ def test_the_table_follows_the_theme(page):
         "jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})"
     )
     expect(table).to_have_css("background-color", "rgb(28, 31, 34)")
+    photograph(table, "dark")

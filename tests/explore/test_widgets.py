@@ -101,6 +101,9 @@ def test_an_agent_that_fails_is_named_and_the_move_can_be_tried_again():
     send(table, play=legal[:1])
     assert "'Failing' raised RuntimeError: out of ideas" in table.scene["problem"]
     assert table.scene["legal"] == legal
+    send(table, deal=True)
+    assert table.scene["problem"]
+    assert not table.scene["legal"], "these would be the failed agent's cards"
 
 
 @pytest.mark.parametrize("rules", [jug.Rules(players=3, max_turns=6), agurk.Rules(rounds=1)])
