@@ -24,7 +24,7 @@ def suit_cards(seen: Record) -> int:
 @kernel
 def suit_ranks(seen: Record, field: Array) -> int:
     """The ranks of the suit that a field of 52 cards marks."""
-    return marked(field[suit_start(seen) :], RANKS)
+    return int(marked(field[suit_start(seen) :], RANKS))
 
 
 @kernel
@@ -46,7 +46,7 @@ def unseen_ranks(seen: Record) -> int:
 def placed_ranks(seen: Record) -> int:
     """The ranks of the suit that no other seat can hold."""
     own = suit_ranks(seen, seen.hand) | suit_ranks(seen, seen.laid)
-    return own | marked(seen.face_up, RANKS)
+    return int(own | marked(seen.face_up, RANKS))
 
 
 @kernel

@@ -34,7 +34,7 @@ class Search:
         self.budget = whole_number("budget", budget, 1, MAX_BUDGET)
 
     def probabilities(self, observations: Array, masks: Array) -> Array:
-        probabilities = (masks != 0).astype(np.float32)
+        probabilities: Array = (masks != 0).astype(np.float32)
         for row in np.flatnonzero(probabilities.sum(axis=1) > 1):
             probabilities[row] = 0
             probabilities[row, self._best_move(observations[row : row + 1], masks[row])] = 1

@@ -54,15 +54,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--budgets", nargs="+", type=int, default=[None])
-    parser.add_argument("--games", type=int, default=1000)
+    parser.add_argument("--games", type=int, default=400)
     parser.add_argument("--seed", type=int, default=2026)
     arguments = parser.parse_args()
     heads = ("game-seats", "budget", "ms a move", "games", "win rate", "mean return (95%)")
-    rows = [
+    rows = (
         [table, *measure(TABLES[table], budget, arguments.games, arguments.seed)]
         for table in arguments.tables
         for budget in arguments.budgets
-    ]
+    )
     print_table(heads, rows)
 
 

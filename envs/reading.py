@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
+from .bits import intrinsic
 from .compiler import kernel
 
 

@@ -27,6 +27,7 @@ PINNED_RULES = {
     "agurk": [agurk.Rules(), agurk.Rules(players=2), agurk.Rules(beat="highest", may_duck=True)],
 }
 
+pytestmark = pytest.mark.filterwarnings("ignore:the agent .trained. was not trained for")
 each_agent = pytest.mark.parametrize(("game", "name"), BUILT_IN)
 
 
