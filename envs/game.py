@@ -74,7 +74,7 @@ class Game:
 
     @property
     def actions(self) -> int:
-        return self.state_type["legal"].shape[0]
+        return int(self.state_type["legal"].shape[0])
 
     def records(self, observations: Array) -> Array:
         """Rows of flat observations as records with named fields, sharing their memory."""

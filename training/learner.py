@@ -13,6 +13,8 @@ from ..agents.contract import Agent
 from ..agents.encodings import encoding_for
 from ..agents.network import Perceptron, blank_perceptron
 from ..agents.trained import NetworkPolicy
+from ..envs.loops import Array
+from .optimiser import Soap
 from .ranks import Ranks, torch_threads
 from .rollout import Rollout
 from .settings import Settings
@@ -50,7 +52,11 @@ class Learner:
         policy, critic = (network.to(ranks.device) for network in self._first_networks(start))
         self.networks = Networks(policy, critic, copy.deepcopy(policy), copy.deepcopy(policy))
         self._weights = [*policy.parameters(), *critic.parameters()]
-        self._optimiser = torch.optim.Adam(self._weights, fused=True)
+        self._optimiser = (
+            Soap([*policy.layers, *critic.layers])
+            if settings.optimiser == "soap"
+            else torch.optim.Adam(self._weights, fused=True)
+        )
 
     @property
     def progress(self) -> float:
@@ -101,12 +107,12 @@ class Learner:
 
     def snapshot(self) -> Checkpoint:
         """All that `restore` needs. Every rank must call this together."""
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for network, name in zip(self.networks, _SAVED_AS, strict=True):
             arrays |= network_arrays(name, network)
         for index, moments in self._optimiser.state_dict()["state"].items():
             for name, tensor in moments.items():
-                arrays[f"adam{index}/{name}"] = tensor.cpu().numpy().copy()
+                arrays[f"optimiser{index}/{name}"] = tensor.cpu().numpy().copy()
         for rank, tables in enumerate(self.ranks.gather(self._rollout.arrays())):
             arrays |= {f"rank{rank}/{name}": array for name, array in tables.items()}
         header = self._header(updates=self.updates, seconds=self.seconds, ranks=self.ranks.count)
@@ -126,7 +132,7 @@ class Learner:
         moments = {
             index: {name: torch.tensor(array) for name, array in group.items()}
             for index in range(len(self._weights))
-            if (group := saved.group(f"adam{index}"))
+            if (group := saved.group(f"optimiser{index}"))
         }
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         self._rollout.restore(saved.group(f"rank{self.ranks.rank}"))

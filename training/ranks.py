@@ -54,7 +54,7 @@ def device_named(name: str) -> torch.device:
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}")
     if kind == "cpu":
         return torch.device("cpu")
-    number = int(index or os.environ.get("LOCAL_RANK", 0))
+    number = int(index or os.environ.get("LOCAL_RANK", "0"))
     if number >= torch.cuda.device_count():
         raise ValueError(f"device is {name!r}, but PyTorch finds no such GPU")
     return torch.device("cuda", number)

@@ -97,8 +97,10 @@ def _learn(
     stop: threading.Event,
 ) -> dict[str, float]:
     """Only the first rank has a `writer`, and only it touches the folder."""
-    settings, results = learner.settings, {}
-    deadline = time.monotonic() + 60 * (settings.steps and settings.minutes or math.inf)
+    settings = learner.settings
+    results: dict[str, float] = {}
+    limit = settings.minutes if settings.steps else None
+    deadline = time.monotonic() + 60 * (limit or math.inf)
 
     def save() -> float:
         state = learner.snapshot()

@@ -127,8 +127,11 @@ def loss(
     policy_loss = -((probabilities * samples.advantages).sum() + correction.sum()) / rows
 
     entropy = -(probabilities * logs).sum() / rows
+    # Unlike the entropy's, this gradient does not vanish with a choice's probability. Bad
+    # choices stay rare but alive, so the policy keeps learning how to answer them.
+    barrier = -(logs * samples.available).sum() / rows
     magnet_distance = torch.zeros_like(entropy)
-    if pull := settings.scheduled("magnet", progress):
+    if settings.magnet:
         with torch.no_grad():
             magnet_logs = masked(networks.magnet(visible)[0], samples.available).log_softmax(1)
         magnet_distance = -entropy - (probabilities * magnet_logs).sum() / rows
@@ -139,8 +142,9 @@ def loss(
 
     total = (
         policy_loss
-        + pull * magnet_distance
+        + settings.magnet * magnet_distance
         - settings.scheduled("entropy", progress) * entropy
+        + settings.scheduled("barrier", progress) * barrier
         + value_loss
         + _ESTIMATE_WEIGHT * estimate_loss
     )

@@ -83,8 +83,8 @@ def encode(seen: Record, out: Array, choices: Array) -> int:
 
 
 @kernel
-def _cards(fraction: float) -> np.int64:
-    return np.int64(fraction * CARDS + 0.5)
+def _cards(fraction: float) -> int:
+    return int(fraction * CARDS + 0.5)
 
 
 @kernel

@@ -81,7 +81,7 @@ def observe(state: Record, observer: int, out: Record) -> None:
         claims = np.int64(state.claims[seat])
         spread(out.claims[offset], RANKS, (claims, claims | state.old_claims[seat]), (0.5, 0.5))
         latest = np.int64(state.last_answer[seat])
-        out.last_answer[offset, np.uint8(max(latest - ACCEPT, 0))] = latest >= ACCEPT
+        out.last_answer[offset, np.uint8(max(int(latest) - ACCEPT, 0))] = latest >= ACCEPT
         for answer in range(ANSWERS):
             times = np.float32(state.answer_counts[seat, answer])
             out.answer_counts[offset, answer] = times / (times + np.float32(10))
