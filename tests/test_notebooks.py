@@ -1,0 +1,36 @@
+import re
+import runpy
+from pathlib import Path
+
+import nbformat
+import pytest
+
+RUNNER = runpy.run_path(str(Path(__file__).parents[1] / "notebooks/execute.py"))
+each_notebook = pytest.mark.parametrize("path", RUNNER["NOTEBOOKS"], ids=lambda path: path.stem)
+
+
+def check_outputs(notebook):
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert not [output for output in outputs if output.get("name") == "stderr"]
+    texts = [output.get("text") or output.data["text/plain"] for output in outputs]
+    assert not re.search(r"(^|[\s'\"])/\w+/", "\n".join(texts)), "an output names a local path"
+    findings = notebook.cells[-1].outputs[0].data["text/markdown"]
+    assert notebook.cells[-2].source == "## What we found"
+    assert re.search(r"\d", findings)
+    assert not re.search(r"\bnan\b|never came up", findings)
+
+
+def test_all_five_are_there():
+    assert [path.name[0] for path in RUNNER["NOTEBOOKS"]] == list("12345")
+
+
+@each_notebook
+def test_it_is_stored_with_its_outputs(path):
+    check_outputs(nbformat.read(path, as_version=4))
+
+
+@each_notebook
+def test_it_runs_to_its_findings(path):
+    check_outputs(RUNNER["executed"](path))
