@@ -16,7 +16,7 @@ from .behaviour import BEHAVIOUR
 
 # Enough to make Python's share of the time small, and few enough to stay in the cache.
 TABLES = 1024
-_SAMPLING_STREAM = PLAY_STREAM + 1
+SAMPLING_STREAM = PLAY_STREAM + 1
 _SLOT = np.dtype([("game", np.int64), ("steps", np.int64), ("key", np.uint64)])
 _DEALER = np.dtype([(name, np.int64) for name in ("first", "next", "steps")] + [("key", np.uint64)])
 _IDLE = -1
@@ -148,7 +148,7 @@ def _advance(
                 dealer.next += 1
                 seed_tables(states[row : row + 1], dealer.key, dealer.first + slot.game // players)
                 start(state, players - 1)
-                slot.key = branch(stream(state, _SAMPLING_STREAM), slot.game % players)
+                slot.key = branch(stream(state, SAMPLING_STREAM), slot.game % players)
             action = _forced_action(state)
         if slot.game != _IDLE:
             owner = owners[slot.game, state.seat]

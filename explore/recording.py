@@ -7,7 +7,7 @@ from ..envs.chance import branch, uniform
 from ..envs.game import GameRules
 from ..envs.options import whole_number
 from ..envs.table import stream
-from ..evaluation.arena import _SAMPLING_STREAM
+from ..evaluation.arena import SAMPLING_STREAM
 from .board import Board, Deal
 from .replay import Move, Replay
 from .seating import Opponents, make_opponents, play_agent
@@ -26,7 +26,7 @@ def record(
     seated = lineup[-seat:] + lineup[:-seat]
     deal = Deal(seed=seed, table=table)
     board = Board(rules, deal)
-    key = np.uint64(branch(np.uint64(stream(board.state, _SAMPLING_STREAM)), seat))
+    key = np.uint64(branch(np.uint64(stream(board.state, SAMPLING_STREAM)), seat))
     moves: list[Move] = []
     while (to_act := board.to_act) is not None:
         moves.append(play_agent(seated[to_act], board, uniform(key, len(moves))))

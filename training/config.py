@@ -89,11 +89,9 @@ def resolve(
     if chosen.get("minutes") is not None:
         chosen.setdefault("steps", None)
     settings = Settings.from_mapping(packaged_settings(game) | chosen)
-    if settings.opponents and (also or game in POKER_GAMES):
-        raise ValueError("opponents need Jug or Agurk under one set of rules, without [[also]]")
     if game in POKER_GAMES:
-        if any(tables):
-            raise ValueError(f"{game} has no rules to set")
+        if any(tables) or settings.opponents:
+            raise ValueError(f"{game} takes no rules and no opponents")
         return Config(game, (), settings)
     if settings.tables < len(tables):
         raise ValueError(f"tables must be at least {len(tables)}, one for each set of rules")

@@ -66,10 +66,13 @@ class Rollout:
         self._arena = task.arena(tables, seed, threads)
         self._step = self._arena.reset()
         # At a table with an opponent, the learner has one seat and that agent all the others.
-        self._numbers = np.arange(tables)
-        self._learners_seat = self._numbers % task.players
-        self._opponent = self._numbers // task.players % max(len(opponents), 1)
-        self._is_self_play = self._numbers >= tables * settings.opponent_share * bool(opponents)
+        # Tables take the sets of rules in turn, and `opponents` has each agent once for each.
+        numbers = np.arange(tables)
+        turn, rules = np.divmod(numbers, len(task.rules))
+        players = np.array([each.get("players", task.players) for each in task.rules])[rules]
+        turn, self._learners_seat = np.divmod(turn, players)
+        self._opponent = (turn * len(task.rules) + rules) % max(len(opponents), 1)
+        self._is_self_play = numbers >= tables * settings.opponent_share * bool(opponents)
 
     def gather(self, policy: Perceptron, generator: np.random.Generator, most: float) -> Gathered:
         """Play until the batch is full, or `most` steps are played."""

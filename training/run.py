@@ -70,7 +70,11 @@ def train(
     resolved = _shaped_like(start, resolved)
     folder.require_same(resolved)
     chosen = resolved.settings
-    opponents = [agents.make(name, resolved.all_rules[0], chosen.seed) for name in chosen.opponents]
+    opponents = [
+        agents.make(name, each, chosen.seed)
+        for name in chosen.opponents
+        for each in resolved.all_rules
+    ]
 
     with contextlib.ExitStack() as stack:
         ranks = stack.enter_context(joined(device_named(chosen.device)))

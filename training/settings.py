@@ -40,11 +40,11 @@ class Settings(Options):
     clip: float = option(0.2, "PPO's limit on the change of a probability", 0)
     trace: float = option(0.6, "lambda: 0 trusts the critic, 1 the game's result", 0, 1)
 
-    entropy: float = option(0.03, "the pull toward even choices", 0)
-    final_entropy: float = option(0.005, "that pull at the end", 0)
-    barrier: float = option(0.0, "the push that keeps every choice from dying out", 0)
-    final_barrier: float = option(0.0, "that push at the end", 0)
-    magnet: float = option(0.15, "the pull toward the magnet, a slow copy of the policy", 0)
+    entropy: float = option(0.02, "the pull toward even choices", 0)
+    final_entropy: float = option(0.002, "that pull at the end", 0)
+    barrier: float = option(0.001, "the push that keeps every choice from dying out", 0)
+    final_barrier: float = option(0.0001, "that push at the end", 0)
+    magnet: float = option(0.1, "the pull toward the magnet, a slow copy of the policy", 0)
     magnet_rate: float = option(0.05, "how far the magnet moves to the policy each update", 0, 1)
     averaging: float = option(0.1, "the saved agent averages this share of the run so far", 0, 1)
 

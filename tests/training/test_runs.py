@@ -70,7 +70,7 @@ def test_a_stopped_run_resumes_to_the_same_bits_and_one_line(sent, unbroken, tmp
     ("game", "settings"),
     [
         ("jug", {"opponents": ["heuristic", "random"], "opponent_share": 0.5}),
-        ("agurk", {"config": {"also": [{"players": 2}, {"players": 7}]}}),
+        ("agurk", {"config": {"also": [{"players": 2}, {"players": 7}]}, "opponents": ["saver"]}),
         ("kuhn_poker", {}),
     ],
 )
