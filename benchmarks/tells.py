@@ -1,4 +1,4 @@
-"""How two-player self-play in Jug turns out under other values of `tell` and `wrong_caller_lays`."""
+"""Two-player self-play in Jug under other values of `tell` and `wrong_caller_lays`."""
 
 import argparse
 from pathlib import Path
@@ -51,9 +51,10 @@ def main() -> None:
         rates = play_match(run, run, rules, GAMES, SEED).behaviour
         turns, answers = turns_and_answers(agents.make(run, rules, SEED))
         kinds = " / ".join(f"{100 * rates[kind]:.0f}" for kind in ("honest", "lies", "several"))
+        calls = " / ".join(f"{100 * share:.0f}" for share in answers)
         print(
             f"| {tell} | {'lays' if lays else 'loses the turn'} | {rates['truncated']:.1%} "
-            f"| {turns:.0f} | {kinds}% | {' / '.join(f'{100 * share:.0f}' for share in answers)}% |",
+            f"| {turns:.0f} | {kinds}% | {calls}% |",
             flush=True,
         )
 

@@ -4,7 +4,6 @@ Ranks decide nothing and the other three suits are interchangeable, so a card ma
 what is known of it. Shipped weights depend on every line here: a change is a new encoding.
 """
 
-import numpy as np
 
 from ...envs.bits import above, count, lowest, spread, write
 from ...envs.cards import ALL_CARDS, ALL_RANKS, CARDS, RANKS
