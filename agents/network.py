@@ -16,6 +16,8 @@ class Perceptron(nn.Module):
     def __init__(self, inputs: int, hidden: Sequence[int], choices: int) -> None:
         super().__init__()
         self.inputs, self.hidden = inputs, tuple(hidden)
+        # What the layers multiply in. Weights and outputs are always float32.
+        self.precision = torch.float32
         widths = [inputs, *hidden, choices + 1]
         self.layers = nn.ModuleList(itertools.starmap(nn.Linear, itertools.pairwise(widths)))
 
@@ -30,10 +32,15 @@ class Perceptron(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         *hidden, last = self.layers
+        features = features.to(self.precision)
         for layer in hidden:
-            features = layer(features).relu_()
-        outputs = last(features)
-        return outputs[:, 1:], outputs[:, 0]
+            features = self._through(layer, features).relu_()
+        outputs = self._through(last, features)
+        return outputs[:, 1:].float(), outputs[:, 0].float()
+
+    def _through(self, layer: nn.Module, features: Tensor) -> Tensor:
+        weight, bias = (each.to(self.precision) for each in layer.parameters())
+        return nn.functional.linear(features, weight, bias)
 
 
 def blank_perceptron(inputs: int, hidden: Sequence[int], choices: int) -> Perceptron:

@@ -5,7 +5,6 @@ Each function imports what it times, so that no process loads another's library.
 
 import importlib
 import random
-import time
 from typing import Any
 
 import numpy as np
@@ -14,35 +13,27 @@ from harness import Figures, rate, since_launch
 TABLES = 4096
 
 
-def batch(game: str, threads: int, seconds: float) -> Figures:
+def batch(game: str, size: int, threads: int, seconds: float) -> Figures:
     from sampler import Sampler
 
-    tables = _module(game).batch(tables=TABLES, seed=0, threads=threads)
+    tables = _module(game).batch(tables=size, seed=0, threads=threads)
     step = tables.reset()
     choose = Sampler(*step.action_mask.shape)
-    stepping = []
 
     def work() -> int:
         nonlocal step
-        actions = choose(step.action_mask)
-        began = time.perf_counter()
-        step = tables.step(actions)
-        stepping.append(time.perf_counter() - began)
-        return TABLES
+        step = tables.step(choose(step.action_mask))
+        return size
 
-    return {
-        "rate": rate(work, seconds),
-        "step_alone": TABLES / np.mean(stepping[1:]),
-        "observation": step.observation.shape[1],
-    }
+    return {"rate": rate(work, seconds), "observation": step.observation.shape[1]}
 
 
-def writing(game: str, seconds: float) -> Figures:
+def writing(game: str, size: int, seconds: float) -> Figures:
     """The faster of NumPy's ways to fill an array: with a number, or bytewise with memset."""
-    observations = _module(game).batch(tables=TABLES).reset().observation
+    observations = _module(game).batch(tables=size).reset().observation
 
     def filling(array: Any) -> float:
-        return rate(lambda: array.fill(1) or TABLES, seconds / 2)
+        return rate(lambda: array.fill(1) or size, seconds / 2)
 
     fastest = max(filling(observations), filling(observations.view(np.uint8)))
     return {"rate": fastest, "observation": observations.shape[1]}
@@ -63,20 +54,23 @@ def pettingzoo_leduc(seconds: float) -> Figures:
     return _play_aec(pettingzoo.make("aec", "classic/leduc_holdem"), seconds)
 
 
-def openspiel_crazy_eights(seconds: float) -> Figures:
+def openspiel_crazy_eights(call: str, seconds: float) -> Figures:
+    """`observation_tensor` builds a list, and `make_observation` writes into one array."""
     import pyspiel
     from open_spiel.python.observation import make_observation
 
     game = pyspiel.load_game("crazy_eights")
-    # This writes into one array, and is faster than the list that observation_tensor() builds.
     observation = make_observation(game)
+    observe = (
+        observation.set_from if call == "make_observation" else pyspiel.State.observation_tensor
+    )
     uniform = random.Random(0).random
 
     def work() -> int:
         state, steps = game.new_initial_state(), 0
         while (player := state.current_player()) != terminal:
             if player >= 0:
-                observation.set_from(state, player)
+                observe(state, player)
                 steps += 1
             # With one deck, the outcomes of a chance node are equally likely.
             legal = state.legal_actions()

@@ -31,7 +31,6 @@ class Row(NamedTuple):
     beside: str
     other: Case
     target: float | None
-    figure: str = "rate"
 
 
 Results = dict[Case, list[Figures]]
@@ -123,7 +122,7 @@ def _cells(row: Row, results: Mapping[Case, list[Figures]]) -> list[str]:
     if row.ours not in results:
         return [row.what, f"needs {row.ours.cores} cores", row.beside, "", "", "", target, ""]
     sides = results[row.ours], results[row.other]
-    ours, other = ([run.get(row.figure, run["rate"]) for run in runs] for runs in sides)
+    ours, other = ([run["rate"] for run in runs] for runs in sides)
     ratios = [first / second for first, second in zip(ours, other, strict=True)]
     sizes = " and ".join(f"{runs[0]['observation']:.0f}" for runs in sides)
     met = "" if not row.target else "yes" if statistics.median(ratios) >= row.target else "no"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jugurk.envs.bits import count, lowest
+from jugurk.envs.bits import count
 from jugurk.envs.chance import below
 from jugurk.envs.compiler import kernel
 from jugurk.envs.loops import Array
@@ -33,9 +33,13 @@ def _choose(words: Array, width: int, drawn: int, actions: Array) -> None:
         skip = below(np.uint64(0), drawn + row, count(first) + count(second))
         is_late = skip >= count(first)
         legal = second if is_late else first
-        for _ in range(skip - is_late * count(first)):
-            legal &= legal - 1
-        actions[row] = is_late * half + lowest(legal)
+        skip -= is_late * count(first)
+        # Bisection, because a loop of `skip` rounds would cost a mispredicted branch.
+        place = 0
+        for power in range(5, -1, -1):
+            further = place + (1 << power)
+            place += (count(legal & ((1 << further) - 1)) <= skip) << power
+        actions[row] = is_late * half + place
 
 
 @kernel

@@ -4,11 +4,14 @@ import statistics
 from typing import NamedTuple
 
 import harness
+from environments import TABLES
 from harness import Case, Row
 
-DEFAULT_GROUPS = ("batch", "threads", "aec", "training")
-GROUPS = (*DEFAULT_GROUPS, "native")
-OPENSPIEL = "OpenSpiel `crazy_eights`", Case("environments:openspiel_crazy_eights")
+GROUPS = ("batch", "threads", "aec", "training")
+OPENSPIEL = [
+    (f"OpenSpiel `crazy_eights`, `{call}`", Case("environments:openspiel_crazy_eights", (call,)))
+    for call in ("observation_tensor", "make_observation")
+]
 PGX = "Pgx `leduc_holdem`", Case("environments:pgx_leduc")
 PETTINGZOO = "PettingZoo `leduc_holdem`", Case("environments:pettingzoo_leduc")
 
@@ -21,33 +24,42 @@ class Cost(NamedTuple):
     most: float | None
 
 
-def rows_for(game: str) -> list[Row]:
+def play_rows(game: str) -> list[Row]:
     name = game.title()
-    one, two = (Case("environments:batch", (game, threads), threads) for threads in (1, 2))
-    batch, threaded = f"{name} batch", f"{name} batch, two threads"
-    writing = "only writing the observations", Case("environments:writing", (game,))
-    plain = f"{name} training, plain networks", Case("trainers:ours", (game, "plain"))
-    default = f"{name} training", Case("trainers:ours", (game, "default"))
+    rows = []
+    for size in (TABLES, 10 * TABLES):
+        one, two = (Case("environments:batch", (game, size, cores), cores) for cores in (1, 2))
+        batch, writing = f"{name}, {size:,} tables", Case("environments:writing", (game, size))
+        if size == TABLES:
+            rows += [Row("batch", batch, one, *peer, 60) for peer in OPENSPIEL]
+            rows.append(Row("batch", batch, one, *PGX, 8))
+        rows.append(Row("batch", batch, one, "only writing the observations", writing, 0.4))
+        rows.append(Row("threads", f"{batch}, two threads", two, "one thread", one, 1.7))
+    return [*rows, Row("aec", f"{name} AEC", Case("environments:aec", (game,)), *PETTINGZOO, 15)]
+
+
+def training_rows(game: str) -> list[Row]:
+    name = f"{game.title()} training"
+    plain = f"{name}, plain networks", Case("trainers:ours", (game, "plain", "auto"))
     single, native = (Case("trainers:maskable_ppo", (game, kind)) for kind in ("single", "native"))
-    bare = "only the networks' passes", Case("trainers:bare_networks", (game,))
-    return [
-        Row("batch", batch, one, *OPENSPIEL, 60),
-        Row("batch", batch, one, *PGX, 8),
-        Row("batch", batch, one, *writing, 0.4),
-        Row("batch", f"{batch}, `step` alone", one, *writing, 0.4, "step_alone"),
-        Row("threads", threaded, two, "one thread", one, 1.7),
-        Row("threads", f"{threaded}, `step` alone", two, "one thread", one, 1.7, "step_alone"),
-        Row("aec", f"{name} AEC", Case("environments:aec", (game,)), *PETTINGZOO, 15),
+    rows = [
         Row("training", *plain, "MaskablePPO", single, 5),
-        Row("native", *plain, "MaskablePPO on the native vector environment", native, None),
-        Row("training", *default, *bare, 0.75),
+        Row("training", *plain, "MaskablePPO on the native vector environment", native, None),
     ]
+    for what, *how in (
+        (name, "default", "auto"),
+        (f"{name}, `float32`", "default", "float32"),
+        (f"{name}, plain networks, `float32`", "plain", "float32"),
+    ):
+        ours, bare = (Case(f"trainers:{side}", (game, *how)) for side in ("ours", "bare_networks"))
+        rows.append(Row("training", what, ours, "only the networks' passes", bare, 0.75))
+    return rows
 
 
 def costs_for(game: str) -> list[Cost]:
     start_up, training = (
         Case("environments:start_up", (game,)),
-        Case("trainers:ours", (game, "default")),
+        Case("trainers:ours", (game, "default", "auto")),
     )
     return [
         Cost("aec", f"{game.title()}: seconds to import and reset", start_up, "seconds", None),
@@ -65,10 +77,15 @@ def cost_cells(cost: Cost, results: harness.Results) -> list[str]:
 
 def main() -> None:
     parser = harness.command_line(__doc__, 0.5, "for one timing of play; four times that to train")
-    parser.add_argument("--rows", nargs="+", choices=GROUPS, default=DEFAULT_GROUPS)
+    parser.add_argument("--rows", nargs="+", choices=GROUPS, default=GROUPS)
     arguments = parser.parse_args()
     games, groups = arguments.games, arguments.rows
-    rows = [row for game in games for row in rows_for(game) if row.group in groups]
+    rows = [
+        row
+        for game in games
+        for row in play_rows(game) + training_rows(game)
+        if row.group in groups
+    ]
     costs = [cost for game in games for cost in costs_for(game) if cost.group in groups]
     cases = harness.cases_of(rows) + [cost.case for cost in costs]
     results = harness.measure_in_turn(cases, arguments.repeats, arguments.seconds)

@@ -24,16 +24,17 @@ sys.path.append(str(Path(__file__).parents[1] / "examples"))
 
 # What leaves our trainer with the networks that MaskablePPO has.
 PLAIN = {"encoding": "plain", "critic_sees_cards": False, "action_values": False}
+NETWORKS: dict[str, dict[str, Any]] = {"default": {}, "plain": PLAIN}
 # An update takes a good part of a second, so training is timed for longer than play.
 LONGER = 4
 SINGLE_ENVIRONMENTS = 64
 CHECK_GAMES = 10_000
 
 
-def ours(game: str, networks: str, seconds: float) -> Figures:
+def ours(game: str, kind: str, precision: str, seconds: float) -> Figures:
     """All of `train`, from making its folder to its last checkpoint."""
     settings: dict[str, Any] = {"evaluations": 0, "threads": 1, "device": "cpu", "progress": False}
-    settings |= PLAIN if networks == "plain" else {}
+    settings |= {"precision": precision} | NETWORKS[kind]
     with tempfile.TemporaryDirectory() as folder:
         train(game, f"{folder}/warm-up", steps=1, **settings)
         began = time.perf_counter()
@@ -42,9 +43,9 @@ def ours(game: str, networks: str, seconds: float) -> Figures:
     return {"rate": run.steps / elapsed, "observation": game_named(game).observation_size}
 
 
-def bare_networks(game: str, seconds: float) -> Figures:
+def bare_networks(game: str, kind: str, precision: str, seconds: float) -> Figures:
     """For policy and critic alike: one forward pass, then a forward and a backward each epoch."""
-    learner = _our_learner(game)
+    learner = _our_learner(game, precision=precision, **NETWORKS[kind])
     settings, networks = learner.settings, learner.networks[:2]
     rows = settings.batch // settings.minibatches
     inputs = [torch.rand(rows, network.inputs) for network in networks]

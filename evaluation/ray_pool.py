@@ -13,7 +13,7 @@ from .engines import Pool
 try:
     import ray
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("the engine 'ray' needs: pip install 'jugurk[ray]'") from error
+    raise ModuleNotFoundError("the engine 'ray' needs jugurk's 'ray' extra") from error
 
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -1,5 +1,7 @@
-"""Runs the Python of the README and the manual, one page as one script."""
+"""The README and the manual: their Python runs, a page as one script, and their names exist."""
 
+import importlib
+import inspect
 import re
 import subprocess
 import sys
@@ -9,6 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^( *)```python\b.*\n((?:.*\n)*?)\1```", re.MULTILINE)
 
 
@@ -21,11 +24,7 @@ def script_of(page):
     return script
 
 
-SCRIPTS = {
-    page.name: script
-    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
-    if (script := script_of(page.read_text("utf-8")))
-}
+SCRIPTS = {page.name: script for page in PAGES if (script := script_of(page.read_text("utf-8")))}
 
 
 def test_only_python_blocks_are_taken():
@@ -42,3 +41,30 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     subprocess.run(
         [sys.executable, script], cwd=tmp_path, stdin=subprocess.DEVNULL, check=True, timeout=900
     )
+
+
+@pytest.mark.parametrize(
+    "package", ["envs.jug", "envs.agurk", "agents", "evaluation", "training", "explore"]
+)
+def test_the_reference_lists_every_public_name_with_its_arguments(package):
+    module = importlib.import_module(f"jugurk.{package}")
+    sections = (ROOT / "docs" / "api.md").read_text("utf-8").split("\n## ")
+    (section,) = (each for each in sections if f"`jugurk.{package}`" in each.partition("\n")[0])
+    listed = dict(re.findall(r"^\| `(\w+)(?:\((.*?)\))?` \|", section, re.MULTILINE))
+    assert sorted(listed) == sorted(module.__all__)
+    for name, arguments in listed.items():
+        if arguments and not arguments.startswith("**"):
+            real = inspect.signature(getattr(module, name)).parameters
+            assert arguments.replace("*", "").split(", ") == list(real)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+    ):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from ..agents.contract import Policy
+from ..agents import Policy, names
 from ..envs.batch import Batch, Step
 from ..envs.game import GameRules, game_of
 from ..envs.loops import Array
@@ -27,7 +27,7 @@ class CardTask:
         self.players = max(rules.players for rules in all_rules)
         self.observation_size = game.observation_size
         self.actions = game.actions
-        self.secrets = SECRETS[game.name].size
+        self.secrets = SECRETS[game.name].size if game.name in SECRETS else 0
         self.first_logits: tuple[float, ...] = _FIRST_LOGITS.get(game.name, ())
 
     def arena(self, tables: int, seed: int, threads: int) -> "CardArena":
@@ -38,6 +38,7 @@ class CardTask:
         curves = {
             f"versus/{baseline}": play_match(policy, baseline, rules, games, seed).mean_return
             for baseline in BASELINES
+            if baseline in names(rules)
         }
         behaviour = play_match(policy, policy, rules, games, seed).behaviour
         return curves | {

@@ -99,7 +99,9 @@ def resolve(
 
 
 def packaged_settings(name: str) -> dict[str, Any]:
-    document = tomllib.loads(_packaged()[name].read_text("utf-8"))
+    """Empty for a game that has no config of its own."""
+    file = _packaged().get(name)
+    document = tomllib.loads(file.read_text("utf-8")) if file else {}
     return {key: value for key, value in document.items() if key not in ("format", "game")}
 
 

@@ -1,13 +1,15 @@
-"""A run's folder: its config, versions and checkpoints."""
+"""A run's folder: its config, versions, checkpoints and curves."""
 
 import contextlib
 import json
 import platform
+import time
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
 import filelock
+from torch.utils.tensorboard import SummaryWriter
 
 from ..agents import checkpoint
 from ..agents.checkpoint import AGENT_FILE, Checkpoint
@@ -63,8 +65,19 @@ class RunFolder:
                 write_atomically(self.path / "versions.json", _versions(config.game))
             yield
 
+    def curve_writer(self, saved_steps: int) -> SummaryWriter:
+        """A writer whose points replace those that were logged after the last checkpoint."""
+        if not any(self.path.glob("events.out.tfevents.*")):
+            return SummaryWriter(self.path)
+        # TensorBoard orders the files by their names, which give the time in whole seconds.
+        time.sleep(1 - time.time() % 1)
+        return SummaryWriter(self.path, purge_step=saved_steps + 1)
+
     def save(self, state: Checkpoint, agent: Checkpoint) -> None:
         state.save(self._resume_file)
+        self.save_agent(agent)
+
+    def save_agent(self, agent: Checkpoint) -> None:
         agent.save(self.path / AGENT_FILE)
 
     def keep_snapshot(self, agent: Checkpoint) -> None:

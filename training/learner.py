@@ -15,7 +15,7 @@ from ..agents.network import Perceptron, blank_perceptron
 from ..agents.trained import NetworkPolicy
 from ..envs.loops import Array
 from .optimiser import Soap
-from .ranks import Ranks, torch_threads
+from .ranks import Ranks, precision_named, torch_threads
 from .rollout import Rollout
 from .settings import Settings
 from .task import Task
@@ -50,6 +50,7 @@ class Learner:
             task, self._encoding, settings, opponents, deals, self._threads, ranks.device
         )
         policy, critic = (network.to(ranks.device) for network in self._first_networks(start))
+        policy.precision = critic.precision = precision_named(settings.precision, ranks.device)
         self.networks = Networks(policy, critic, copy.deepcopy(policy), copy.deepcopy(policy))
         self._weights = [*policy.parameters(), *critic.parameters()]
         self._optimiser = (

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import distributed
 
 from ..envs.loops import Array
@@ -58,6 +59,14 @@ def device_named(name: str) -> torch.device:
     if number >= torch.cuda.device_count():
         raise ValueError(f"device is {name!r}, but PyTorch finds no such GPU")
     return torch.device("cuda", number)
+
+
+def precision_named(name: str, device: torch.device) -> torch.dtype:
+    if name == "auto":
+        # Other processors emulate bfloat16, which is slower than float32.
+        is_native = device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+        return torch.bfloat16 if is_native else torch.float32
+    return torch.bfloat16 if name == "bfloat16" else torch.float32
 
 
 @contextlib.contextmanager

@@ -121,7 +121,7 @@ class Rollout:
             decisions, first, self._latest, tables, step.seat, self._features, self._choices, rows
         )
         new, visible = decisions.rows(first, self._size), self._encoding.features
-        if self._settings.critic_sees_cards:
+        if new.features.shape[1] > visible:
             self._arena.write_secrets(tables[rows != NO_ROW], new.features, visible)
         with torch.inference_mode():
             features = torch.from_numpy(new.features).to(self._device, non_blocking=True)

@@ -85,10 +85,13 @@ def train(
         writer = None
         if ranks.is_first:
             stack.enter_context(folder.claimed(resolved, resume))
-            # Points that were logged after the last checkpoint are about to be logged again.
-            purge_step = learner.steps + 1 if resume else None
-            writer = stack.enter_context(SummaryWriter(folder.path, purge_step=purge_step))
-        report = stack.enter_context(progress_bar(f"Training {game}", progress and ranks.is_first))
+            if learner.progress < 1:
+                writer = stack.enter_context(folder.curve_writer(learner.steps))
+            else:
+                # A kill may have come between the last checkpoint's two files.
+                folder.save_agent(learner.agent())
+        is_shown = progress and writer is not None
+        report = stack.enter_context(progress_bar(f"Training {game}", is_shown))
         results = _learn(learner, folder, writer, report, stop)
     return Run(folder.path, learner.steps, learner.seconds, learner.progress == 1, results)
 

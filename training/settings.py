@@ -52,6 +52,9 @@ class Settings(Options):
     evaluation_games: int = option(2000, "games against each baseline", 2, 10_000_000)
     save_seconds: float = option(30.0, "the longest time between checkpoints", 0)
     threads: int | None = option(None, "threads for the games and PyTorch", 1, MAX_THREADS)
+    precision: Literal["auto", "float32", "bfloat16"] = option(
+        "auto", "what the networks multiply in; 'auto' is bfloat16 on a CPU that has it"
+    )
     device: str = option("auto", "'cpu', 'cuda', or 'auto' for CUDA where there is one")
 
     def __post_init__(self) -> None:

@@ -82,7 +82,7 @@ def judge(critic: Perceptron, decisions: Decisions, settings: Settings) -> Sampl
     features, available, probabilities, choice = (
         torch.from_numpy(column).to(device, non_blocking=True) for column in decisions[:4]
     )
-    choice = choice[:, None]
+    features, choice = features.to(critic.precision), choice[:, None]
     values = torch.cat([_values(critic, chunk, settings) for chunk in features.split(_CHUNK)])
     expected = (probabilities * values).sum(1)
     chosen = values.gather(1, choice)[:, 0]

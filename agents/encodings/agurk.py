@@ -11,6 +11,7 @@ from ...envs.bits import above, count, lowest, write
 from ...envs.cards import RANKS
 from ...envs.compiler import Record, kernel
 from ...envs.loops import Array
+from ...envs.reading import whole
 
 CHOICES = MAX_CARDS
 _PER_CHOICE = 4
@@ -45,10 +46,10 @@ def encode(seen: Record, out: Array, choices: Array) -> int:
             choices[rank] = choice
             card = (_height(rank), 4 * seen.hand[rank], rank >= to_match, out[rank])
             write(out, RANKS + choice * _PER_CHOICE, card)
-            for _ in range(int(4 * seen.hand[rank] + 0.5) - (rank == low)):
+            for _ in range(whole(seen.hand[rank], 4) - (rank == low)):
                 second, third = rank, second
 
-    size = int(seen.hand_sizes[0] * MAX_CARDS + 0.5)
+    size = whole(seen.hand_sizes[0], MAX_CARDS)
     at = write(out, at, (
         size >= 3, size >= 4, size >= 5, size >= 6, size >= 7,
         low >= 1, low >= 2, low >= 3, low >= 5, _height(second), _height(third),
@@ -86,7 +87,7 @@ def _table(seen: Record, out: Array, at: int, players: int) -> int:
             ceilings = max(ceilings, seen.ceiling[offset])
             shed += _height(_lowest_played(seen, offset))
             waiting_ceiling = max(waiting_ceiling, seen.ceiling[offset] * (waiting >> offset & 1))
-    top_rank = int(top * HIGHEST_VALUE + 0.5) - LOWEST_VALUE
+    top_rank = whole(top, HIGHEST_VALUE) - LOWEST_VALUE
     can_take = above(seen.hand, RANKS, 0.1) >> max(top_rank, 0)
     others = count(rivals)
     return int(write(out, at, (
@@ -101,16 +102,16 @@ def _table(seen: Record, out: Array, at: int, players: int) -> int:
 
 @kernel
 def _scores(seen: Record, out: Array, at: int, players: int, low: int, second: int) -> int:
-    limit = int(seen.limit * MAX_LIMIT + 0.5)
+    limit = whole(seen.limit, MAX_LIMIT)
     scale = limit + HIGHEST_VALUE - 1
-    own = int(seen.scores[0] * scale + 0.5)
+    own = whole(seen.scores[0], scale)
     best, worst, level = scale, 0, 0
     for offset in range(1, players):
         if seen.playing[offset]:
-            score = int(seen.scores[offset] * scale + 0.5)
+            score = whole(seen.scores[offset], scale)
             best, worst = min(best, score), max(worst, score)
             level += score <= own
-    following = int(seen.scores[lowest(above(seen.playing, SEATS, 0.5) & ~1) % 64] * scale + 0.5)
+    following = whole(seen.scores[lowest(above(seen.playing, SEATS, 0.5) & ~1) % 64], scale)
     room, their_room = limit - own, limit - worst
     return int(write(out, at, (
         min(room, 28) / 10 - 1, min(their_room, 28) / 10 - 1, min(limit - following, 28) / 10 - 1,

@@ -4,12 +4,12 @@ Ranks decide nothing and the other three suits are interchangeable, so a card ma
 what is known of it. Shipped weights depend on every line here: a change is a new encoding.
 """
 
-
 from ...envs.bits import above, count, lowest, spread, write
 from ...envs.cards import ALL_CARDS, ALL_RANKS, CARDS, RANKS
 from ...envs.compiler import Record, kernel
 from ...envs.jug.rules import DRAW, MAX_TURNS, SAY, SEATS
 from ...envs.loops import Array
+from ...envs.reading import whole
 
 # Picks: of the suit or not, exposed or not. Then the claims, then draw and the three answers.
 _FIRST_CLAIM = 4
@@ -64,12 +64,12 @@ def encode(seen: Record, out: Array, choices: Array) -> int:
     claim = above(seen.claim, RANKS, 0.5) << suit_start
     at = write(out, at, (
         seen.answering, seen.shows_tell,
-        seen.hand_sizes[rival] == 0 and _cards(seen.hand_before) > 1,
+        seen.hand_sizes[rival] == 0 and whole(seen.hand_before, CARDS) > 1,
         claim & (hand | laid | face_up) != 0, claim & (exposed | face_up) != 0,
         claim & with_rival != 0, claim & with_others & ~with_rival != 0,
         claim & on_this_pile != 0, claim & ever_claimed != 0,
     ))  # fmt: skip
-    pile, stock = _cards(seen.pile), _cards(seen.stock)
+    pile, stock = whole(seen.pile, CARDS), whole(seen.stock, CARDS)
     turns_left = (1 - seen.turn) * seen.max_turns * MAX_TURNS
     return int(write(out, at, (
         pile >= 1, pile >= 2, pile >= 3, pile / 8, seen.pile_shares[0] * 6,
@@ -79,11 +79,6 @@ def encode(seen: Record, out: Array, choices: Array) -> int:
         max(0.0, 1 - turns_left / 50), seen.hide, 4 * seen.tell - 1,
         max(0.0, 1 - seen.max_cards * CARDS / 8), seen.wrong_caller_lays,
     )))  # fmt: skip
-
-
-@kernel
-def _cards(fraction: float) -> int:
-    return int(fraction * CARDS + 0.5)
 
 
 @kernel
@@ -104,7 +99,7 @@ def _own_cards(
 
 @kernel
 def _rival(seen: Record, out: Array, at: int, rival: int, trumps: int, junk: int) -> int:
-    size, share = _cards(seen.hand_sizes[rival]), _cards(seen.pile_shares[rival])
+    size, share = whole(seen.hand_sizes[rival], CARDS), whole(seen.pile_shares[rival], CARDS)
     unknown = max(size + share - trumps - junk, 0)
     return int(write(out, at, (
         size >= 1, size >= 2, size >= 3, size >= 4, size >= 5, size >= 7, size / 12,
@@ -118,11 +113,11 @@ def _other_seats(
     seen: Record, out: Array, at: int, players: int, rival: int, neighbour: int
 ) -> int:
     """All zero at a table of two."""
-    near = CARDS if players == 2 else _cards(seen.hand_sizes[neighbour])
+    near = CARDS if players == 2 else whole(seen.hand_sizes[neighbour], CARDS)
     fewest = CARDS
     for offset in range(1, players):
         if offset != rival and offset != neighbour:
-            fewest = min(fewest, _cards(seen.hand_sizes[offset]))
+            fewest = min(fewest, whole(seen.hand_sizes[offset], CARDS))
     return int(write(out, at, (
         near <= 1, near <= 2, near <= 3, max(0.0, 1 - near / 12),
         fewest <= 1, fewest <= 2, max(0.0, 1 - fewest / 12),

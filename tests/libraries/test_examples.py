@@ -1,6 +1,8 @@
 """The examples: outside libraries and users' agents on our environments."""
 
+import re
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -66,3 +68,9 @@ def test_torchrl_trains_on_jug_too():
 def test_a_users_agent_beats_random(options):
     match = play_match("my_agent:Honest", "random", jug.Rules(**options), 1000, seed=2026)
     assert match.interval[0] > 0
+
+
+def test_a_third_game_trains_and_beats_random():
+    # In a process of its own, because it registers the game.
+    output = subprocess.check_output([sys.executable, EXAMPLES / "third_game.py"], text=True)
+    assert float(re.search(r"against random: (\S+),", output)[1]) > 0.05

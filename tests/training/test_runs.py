@@ -77,11 +77,13 @@ def test_a_stopped_run_resumes_to_the_same_bits_and_one_line(sent, unbroken, tmp
 def test_points_logged_after_the_last_checkpoint_are_replaced(
     game, settings, tmp_path, monkeypatch
 ):
+    settings = settings | {"steps": 12_000}
     whole = tiny(game, tmp_path / "whole", **settings).folder
     iterate = Learner.iterate
+    crash_after = len(curves(whole)["loss/value"]) - 1
 
     def crash_late(learner):
-        if learner.progress > 0.7:
+        if learner.updates == crash_after:
             raise RuntimeError("power cut")
         return iterate(learner)
 

@@ -40,6 +40,20 @@ def test_every_table_size_trains(rules, encoding):
     assert play_match(learner.policy(), "random", rules, games=8).games >= 8
 
 
+def test_half_precision_learns_what_full_precision_does():
+    def first_gradient(precision):
+        learner = learner_for(jug.Rules(), precision=precision)
+        networks, settings = learner.networks, learner.settings
+        source = learner_for(jug.Rules(), precision="float32")
+        generator = np.random.default_rng(0)
+        decisions = source._rollout.gather(source.networks.policy, generator, 5000).decisions
+        loss(networks, judge(networks.critic, decisions, settings), settings, 0.0)[0].backward()
+        return torch.cat([weight.grad.flatten() for weight in networks.policy.parameters()])
+
+    half, full = first_gradient("bfloat16"), first_gradient("float32")
+    assert 0 < (half - full).norm() < 0.1 * full.norm()
+
+
 @pytest.mark.parametrize("scale", [1, 1e4])
 def test_loss_and_gradients_are_finite_with_one_choice_and_huge_logits(scale):
     learner = learner_for(jug.Rules())
@@ -84,7 +98,7 @@ def test_self_play_beats_random(game, least, tmp_path):
 
 
 def test_kuhn_poker_nears_equilibrium_by_openspiels_measure(tmp_path):
-    run = train("kuhn_poker", tmp_path, steps=1_000_000, evaluations=1, progress=False)
+    run = train("kuhn_poker", tmp_path, steps=3_000_000, evaluations=1, progress=False)
     assert 0 < run.results["exact/exploitability"] < 0.05
 
 
@@ -104,5 +118,5 @@ def test_the_leduc_tree_plays_as_openspiel_does():
 
     game = task._game
     exact = policy_value(game.new_initial_state(), [policy.UniformRandomPolicy(game)] * 2)[0]
-    returns = np.concatenate(returns)
+    returns = np.concatenate(returns, dtype=float)
     assert returns.mean() == pytest.approx(exact, abs=4 * returns.std() / len(returns) ** 0.5)
