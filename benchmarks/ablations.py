@@ -17,6 +17,7 @@ CHANGES: dict[str, dict[str, Any]] = {
     "no-action-values": {"action_values": False},
     "adam": {"optimiser": "adam"},
     "no-magnet": {"magnet": 0},
+    "no-hoards": {"hoards": 0},
     "no-averaging": {"averaging": 0},
     "larger-batch": {"batch": 131_072},
     "league": {"opponent_share": 0.25},

@@ -8,6 +8,7 @@ from ..envs.batch import Batch, Step
 from ..envs.game import GameRules, game_of
 from ..envs.loops import Array
 from ..evaluation import play_match
+from .hoards import deal_hoards
 from .secrets import SECRETS
 
 BASELINES = ("random", "heuristic")
@@ -30,8 +31,8 @@ class CardTask:
         self.secrets = SECRETS[game.name].size if game.name in SECRETS else 0
         self.first_logits: tuple[float, ...] = _FIRST_LOGITS.get(game.name, ())
 
-    def arena(self, tables: int, seed: int, threads: int) -> "CardArena":
-        return CardArena(self._all_rules, tables, seed, threads)
+    def arena(self, tables: int, seed: int, threads: int, hoards: float = 0) -> "CardArena":
+        return CardArena(self._all_rules, tables, seed, threads, hoards)
 
     def evaluate(self, policy: Policy, games: int, seed: int) -> dict[str, float]:
         rules = self._all_rules[0]
@@ -47,16 +48,27 @@ class CardTask:
 
 
 class CardArena(Batch):
-    """A batch whose tables take the given sets of rules in turn."""
+    """A batch whose tables take the given sets of rules in turn.
+
+    In Jug, the last `hoards` share of the tables begin each game with cards already drawn.
+    """
 
     def __init__(
-        self, all_rules: Sequence[GameRules], tables: int, seed: int, threads: int
+        self, all_rules: Sequence[GameRules], tables: int, seed: int, threads: int, hoards: float
     ) -> None:
         super().__init__(max(all_rules, key=lambda rules: rules.players), tables, seed, threads)
         self._states = self._tables.states
         for first, rules in enumerate(all_rules):
             for name, value in rules.state_fields().items():
                 self._states[name][first :: len(all_rules)] = value
+        self._hoarding = self._tables.all_rows[tables - int(tables * hoards) :]
+
+    def reset(self, seed: int | None = None) -> Step:
+        return self._with_hoards(super().reset(seed), self._hoarding)
+
+    def step(self, actions: Array) -> Step:
+        step, rows = super().step(actions), self._hoarding
+        return self._with_hoards(step, rows[step.terminated[rows] | step.truncated[rows]])
 
     def write_secrets(self, tables: Array, out: Array, first_column: int) -> None:
         SECRETS[self.rules.game].write(self._states, tables, out, first_column)
@@ -69,3 +81,9 @@ class CardArena(Batch):
         for name, values in arrays.items():
             self._states[name] = values
         return self._observe_afresh()
+
+    def _with_hoards(self, step: Step, rows: Array) -> Step:
+        if len(rows):
+            deal_hoards(self._states, rows)
+            step.observation[rows], step.action_mask[rows] = self._tables.observe(rows)
+        return step

@@ -51,7 +51,7 @@ class PokerTask:
             for side, seat in enumerate((self.seats[node], 1 - self.seats[node])):
                 self.knowledge[side, node] = states[node].information_state_tensor(seat)
 
-    def arena(self, tables: int, seed: int, threads: int) -> "PokerArena":
+    def arena(self, tables: int, seed: int, threads: int, hoards: float = 0) -> "PokerArena":
         return PokerArena(self, tables, seed)
 
     def evaluate(self, policy: Policy, games: int, seed: int) -> dict[str, float]:

@@ -44,6 +44,8 @@ class Rollout:
         threads: int,
         device: torch.device,
     ) -> None:
+        if settings.hoards and task.name != "jug":
+            raise ValueError(f"hoards is a setting for jug, not {task.name}")
         self._encoding, self._settings, self._device = encoding, settings, device
         self._opponents = opponents
         tables = settings.tables
@@ -63,7 +65,7 @@ class Rollout:
         self._features = np.zeros((tables, encoding.features), np.float32)
         self._choices = np.zeros((tables, task.actions), np.int8)
         self._actions = np.zeros(tables, np.int64)
-        self._arena = task.arena(tables, seed, threads)
+        self._arena = task.arena(tables, seed, threads, settings.hoards)
         self._step = self._arena.reset()
         # At a table with an opponent, the learner has one seat and that agent all the others.
         # Tables take the sets of rules in turn, and `opponents` has each agent once for each.

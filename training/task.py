@@ -33,7 +33,7 @@ class Task(Protocol):
     first_logits: tuple[float, ...]
     """How a new policy leans on the last few choices. It is even over the others."""
 
-    def arena(self, tables: int, seed: int, threads: int) -> Arena: ...
+    def arena(self, tables: int, seed: int, threads: int, hoards: float = 0) -> Arena: ...
 
     def evaluate(self, policy: Policy, games: int, seed: int) -> dict[str, float]:
         """Curves to log, by name."""

@@ -54,9 +54,10 @@ def test_half_precision_learns_what_full_precision_does():
     assert 0 < (half - full).norm() < 0.1 * full.norm()
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @pytest.mark.parametrize("scale", [1, 1e4])
-def test_loss_and_gradients_are_finite_with_one_choice_and_huge_logits(scale):
-    learner = learner_for(jug.Rules())
+def test_loss_and_gradients_are_finite_with_one_choice_and_huge_logits(scale, precision):
+    learner = learner_for(jug.Rules(), precision=precision)
     networks, settings = learner.networks, learner.settings
     decisions = learner._rollout.gather(networks.policy, np.random.default_rng(0), 500).decisions
     decisions.available[::2] = np.eye(24, dtype=bool)[decisions.choice[::2]]
