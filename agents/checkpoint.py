@@ -89,7 +89,7 @@ def load(path: Path, game: str) -> Checkpoint:
     try:
         with safetensors.safe_open(path, "np") as file:
             values = json.loads((file.metadata() or {})[_KEY])
-            arrays = file.get_tensors()
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         version, checksum = values.pop("format"), values.pop("checksum", None)
         header = Header(**values) if version == FORMAT else None
     except safetensors.SafetensorError as error:

@@ -9,6 +9,11 @@ from typing import Any
 MAX_CONFIG_BYTES = 1_000_000
 
 
+def users_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise for a folder named `~runs`."""
+    return Path(os.path.expanduser(path))
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Write all of `content` or leave `path` as it was, even if the process is killed."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 # Low enough that an unavailable choice has no probability, and finite so that 0 * it is 0.
 _UNAVAILABLE = -1e9
+# In bfloat16, PyTorch compiles and keeps a kernel for every shape that it meets.
+_ROW_BLOCK = 128
 
 
 class Perceptron(nn.Module):
@@ -32,10 +34,12 @@ class Perceptron(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         *hidden, last = self.layers
-        features = features.to(self.precision)
+        rows, features = len(features), features.to(self.precision)
+        if self.precision == torch.bfloat16 and rows % _ROW_BLOCK:
+            features = nn.functional.pad(features, (0, 0, 0, -rows % _ROW_BLOCK))
         for layer in hidden:
             features = self._through(layer, features).relu_()
-        outputs = self._through(last, features)
+        outputs = self._through(last, features)[:rows]
         return outputs[:, 1:].float(), outputs[:, 0].float()
 
     def _through(self, layer: nn.Module, features: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """The agents that fill the seats around a learner."""
 
-import os
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from ..envs.game import GameRules
 from ..envs.loops import Array
-from .registry import AgentSpec, make
+from .registry import AgentSpec, make, read_once
 
 OpponentSpec: TypeAlias = AgentSpec | Sequence[AgentSpec]
 
@@ -25,12 +24,8 @@ class Opponents:
         if not specs:
             raise ValueError("opponents must name at least one agent, not an empty list")
         self._rules = rules
-        self._agents = [make(spec, rules) for spec in specs]  # type: ignore[arg-type]
-        # A checkpoint is read once, since its file may change and it has no seed.
-        self._specs = [
-            agent if os.path.exists(os.path.expanduser(agent.name)) else spec
-            for spec, agent in zip(specs, self._agents, strict=True)
-        ]
+        self._specs = [read_once(spec, rules) for spec in specs]  # type: ignore[arg-type]
+        self._agents = [make(spec, rules) for spec in self._specs]
         self._is_pool = len(specs) not in (1, rules.players - 1)
         self._lineups = np.tile(np.arange(rules.players - 1), (tables, 1))
 
@@ -38,8 +33,7 @@ class Opponents:
         """Make the agents anew, because a factory may have built randomness from its seed."""
         seeds = generator.integers(2**32, size=len(self._specs)).tolist()
         self._agents = [
-            make(spec, self._rules, seed)  # type: ignore[arg-type]
-            for spec, seed in zip(self._specs, seeds, strict=True)
+            make(spec, self._rules, seed) for spec, seed in zip(self._specs, seeds, strict=True)
         ]
 
     def draw(self, rows: Array, generator: np.random.Generator) -> None:

@@ -5,12 +5,12 @@ import os
 import pkgutil
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..envs.game import GameRules, game_of
 from ..envs.options import suggestion, whole_number
 from .contract import Agent, AgentError, Policy
+from .files import users_path
 from .ladder import LADDER
 
 Factory: TypeAlias = Callable[[Any, int | None], Policy]
@@ -49,6 +49,14 @@ def make(agent: AgentSpec, rules: GameRules, seed: int | None = None, **options:
     return Agent(name, policy, rules, seed)
 
 
+def read_once(agent: AgentSpec, rules: GameRules) -> AgentSpec:
+    """`agent` for making many times over. A checkpoint is read now, as its file may change."""
+    if isinstance(agent, str | os.PathLike) and not _IMPORT_PATH.fullmatch(os.fspath(agent)):
+        made = make(agent, rules)
+        return made if hasattr(made.policy, "checkpoint") else agent
+    return agent
+
+
 def name_of(agent: AgentSpec) -> str:
     """What results and errors call this agent."""
     if isinstance(agent, str | os.PathLike):
@@ -69,10 +77,10 @@ def _named_policy(
             return factory(rules, seed, **options)
         except TypeError as error:
             raise AgentError(f"agent {name!r}: {error}") from error
-    if name and Path(name).expanduser().exists():
+    if name and users_path(name).exists():
         # Imported here, so that the other agents load without PyTorch.
         trained = importlib.import_module(".trained", __package__)
-        return trained.from_path(Path(name).expanduser(), rules, **options)
+        return trained.from_path(users_path(name), rules, **options)
     if _IMPORT_PATH.fullmatch(name):
         return _users_policy(name, lambda: pkgutil.resolve_name(name)(rules, seed, **options))
     raise AgentError(

@@ -49,7 +49,7 @@ class Search:
         weights = np.zeros(game.actions, np.float32)
         in_range = observation.min() >= 0 and observation.max() <= 1
         fits = in_range and kernels.sample(seen, np.uint64(0), states[0])
-        if not (fits and np.array_equal(states[0]["legal"] != 0, mask != 0)):
+        if not (fits and states[0]["legal"][mask != 0].all()):
             raise ValueError("no game fits this observation and mask of the seat to act")
         kernels.rule(seen, mask, weights)
         shortlist = mask.copy()

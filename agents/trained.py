@@ -84,7 +84,7 @@ def _nearest_shipped(rules: GameRules) -> Checkpoint:
         for options in saved.header.rules
     ]
     saved, differences = min(
-        candidates, key=lambda candidate: ("players" in candidate[1], len(candidate[1]))
+        candidates, key=lambda each: ("variant" in each[1], "players" in each[1], len(each[1]))
     )
     if differences:
         asked = ", ".join(f"{name}={wanted[name]!r}" for name in differences)

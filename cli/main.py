@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import metadata
 
@@ -39,7 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         name = parser.parse_args(argv[:1]).command
         command = importlib.import_module(f".{name}", __package__)
         command.add_arguments(parsers[name])
-        return int(command.run(parsers[name].parse_command(argv[1:])) or 0)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"jugurk: {message}", file=sys.stderr)
+            return int(command.run(parsers[name].parse_command(argv[1:])) or 0)
     except KeyboardInterrupt:
         print(file=sys.stderr)
         return INTERRUPTED

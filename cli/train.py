@@ -40,7 +40,13 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"  {name}: {value:+.4f}")
     print(f"The agent is in {folder}. For its curves: tensorboard --logdir {folder}")
     if not result.finished:
-        print(f"To continue: jugurk train {arguments.game} --out {folder} --resume")
+        is_alone = int(os.environ.get("WORLD_SIZE", 1)) == 1
+        again = (
+            f"jugurk train {arguments.game} --out {folder}"
+            if is_alone
+            else "the same torchrun command, with"
+        )
+        print(f"To continue: {again} --resume")
 
 
 def _new_folder(game: str) -> str:

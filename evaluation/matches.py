@@ -6,7 +6,7 @@ import operator
 
 import numpy as np
 
-from ..agents.registry import AgentSpec, make
+from ..agents.registry import AgentSpec, make, read_once
 from ..envs.game import GameRules, game_of
 from ..envs.loops import Array
 from ..envs.options import whole_number
@@ -26,7 +26,10 @@ def play_match(
 
     `games` is rounded up to whole deals. The match is played in this process.
     """
-    parts = Sitting((agent, opponent), rules, deals_for(games, rules), checked_seed(seed)).parts()
+    deals, seed = deals_for(games, rules), checked_seed(seed)
+    parts = Sitting(
+        (read_once(agent, rules), read_once(opponent, rules)), rules, deals, seed
+    ).parts()
     return functools.reduce(operator.add, (part.play() for part in parts)).match(0, rules)
 
 

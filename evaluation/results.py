@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..agents.files import users_path
 from ..envs.loops import Array
 from .documents import Row, read_json, to_json
 
@@ -56,5 +57,5 @@ def load_tournament(path: str | os.PathLike[str]) -> Tournament:
 
 
 def path_of_results(path: str | os.PathLike[str]) -> Path:
-    path = Path(path).expanduser()
+    path = users_path(path)
     return path / RESULTS_FILE if path.is_dir() else path

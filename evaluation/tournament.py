@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.contract import AgentError
-from ..agents.registry import AgentSpec, make, name_of
+from ..agents.files import users_path
+from ..agents.registry import AgentSpec, make, name_of, read_once
 from ..envs.game import GameRules
 from .behaviour import BEHAVIOUR
 from .display import progress_bar
@@ -54,7 +55,7 @@ def play_tournament(
     if resume and out is None:
         raise ValueError("resume needs out, the folder of the tournament to continue")
     schedule = _Schedule(agents, rules, deals_for(games, rules), checked_seed(seed), mixed)
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else users_path(out)
     if folder:
         claim_folder(folder, "tournament", {**schedule.heading, "mixed": mixed}, resume)
     ledger = Ledger(schedule.sittings, folder)
@@ -85,6 +86,7 @@ class _Schedule:
         if mixed and rules.players == 2:
             raise ValueError("mixed tables need more than two players")
         self.rules, self.seed, self.mixed, self.names = rules, seed, mixed, _names(specs)
+        specs = [read_once(spec, rules) for spec in specs]
         self.heading: dict[str, Any] = {
             "game": rules.game,
             "rules": dataclasses.asdict(rules),

@@ -1,12 +1,12 @@
 """The learning curves in a run folder."""
 
 import os
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import SCALARS, EventAccumulator
 
+from ..agents.files import users_path
 from ..envs.loops import Array
 
 
@@ -17,7 +17,7 @@ class Curve(NamedTuple):
 
 def read_curves(run: str | os.PathLike[str]) -> dict[str, Curve]:
     """Every curve by its TensorBoard name, such as `"versus/heuristic"`."""
-    folder = Path(run).expanduser()
+    folder = users_path(run)
     if not any(folder.glob("events.out.tfevents.*")):
         raise FileNotFoundError(f"{folder} is no run folder: it has no TensorBoard events")
     events = EventAccumulator(str(folder), {SCALARS: 0}).Reload()

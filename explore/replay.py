@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..agents.files import read_text, write_atomically
+from ..agents.files import read_text, users_path, write_atomically
 from ..envs.game import GameRules, game_named, game_of
 from ..envs.options import real_number, whole_number
 from .board import Board, Deal
@@ -64,7 +64,7 @@ class Replay:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Replay":
         """Read a file and play it through. A damaged one raises `ValueError`, naming it."""
-        text = read_text(Path(path).expanduser(), MAX_BYTES)
+        text = read_text(users_path(path), MAX_BYTES)
         try:
             return _from_document(json.loads(text))
         except (json.JSONDecodeError, RecursionError) as error:
@@ -75,7 +75,7 @@ class Replay:
 
 def new_path(path: str | os.PathLike[str]) -> Path:
     """`path`, if a replay can be saved there."""
-    path = Path(path).expanduser()
+    path = users_path(path)
     if path.exists():
         raise FileExistsError(f"{path} exists already; choose another name")
     if not path.parent.is_dir():

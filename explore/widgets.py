@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from importlib import resources
 from typing import Any, NamedTuple
 
-import traitlets
-from anywidget import AnyWidget
+try:
+    import traitlets
+    from anywidget import AnyWidget
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("the table and the viewer need jugurk's 'notebooks' extra") from error
 
 from ..agents.registry import AgentSpec
 from ..envs import agurk

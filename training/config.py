@@ -6,12 +6,11 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import tomli_w
 
-from ..agents.files import read_toml
+from ..agents.files import read_toml, users_path
 from ..envs.game import GAMES, GameRules
 from ..envs.options import suggestion, whole_number
 from .cards import CardTask
@@ -89,6 +88,7 @@ def resolve(
     if chosen.get("minutes") is not None:
         chosen.setdefault("steps", None)
     settings = Settings.from_mapping(packaged_settings(game) | chosen)
+    settings.require_fit(game)
     if game in POKER_GAMES:
         if any(tables) or settings.opponents:
             raise ValueError(f"{game} takes no rules and no opponents")
@@ -112,7 +112,7 @@ def _packaged() -> dict[str, Any]:
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     """A file, or else one of the package's own configs by its name."""
-    path, packaged = Path(source).expanduser(), _packaged()
+    path, packaged = users_path(source), _packaged()
     if path.is_file() or path.name != os.fspath(source) or path.suffix:
         return read_toml(path)
     if path.name not in packaged:

@@ -5,15 +5,15 @@ import itertools
 import math
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from ..agents import make
-from ..agents.files import read_toml
+from ..agents.files import read_toml, users_path
 from ..envs.game import GAMES
 from ..envs.options import Options, one_of, option
 from ..evaluation.matches import MAX_GAMES
 from .config import Config, resolve
+from .run import check
 
 MAX_RUNS = 10_000
 _RULES = "rules."
@@ -30,7 +30,7 @@ class Grid:
     """Every run is checked here, before the first one starts."""
 
     def __init__(self, source: str | os.PathLike[str] | Mapping[str, Any]) -> None:
-        base = dict(source) if isinstance(source, Mapping) else read_toml(Path(source).expanduser())
+        base = dict(source) if isinstance(source, Mapping) else read_toml(users_path(source))
         self.game: str = one_of("game", base.get("game"), GAMES)
         self.axes = _axes(_table("grid", base.pop("grid", {})))
         self.evaluation = Evaluation.from_mapping(_table("evaluation", base.pop("evaluation", {})))
@@ -42,6 +42,8 @@ class Grid:
         self.configs = [self._config(point) for point in self.points]
         for rules in dict.fromkeys(config.all_rules[0] for config in self.configs):
             make(self.evaluation.opponent, rules)
+        for config in self.configs:
+            check(config)
 
     def _config(self, point: dict[str, Any]) -> Config:
         # One thread a run unless the file says more, since runs go side by side.

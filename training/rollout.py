@@ -44,8 +44,6 @@ class Rollout:
         threads: int,
         device: torch.device,
     ) -> None:
-        if settings.hoards and task.name != "jug":
-            raise ValueError(f"hoards is a setting for jug, not {task.name}")
         self._encoding, self._settings, self._device = encoding, settings, device
         self._opponents = opponents
         tables = settings.tables

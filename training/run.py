@@ -16,6 +16,7 @@ from torch.utils.tensorboard import SummaryWriter
 from .. import agents
 from ..agents import checkpoint, trained
 from ..agents.checkpoint import Checkpoint
+from ..agents.files import users_path
 from ..envs.game import GameRules
 from .config import Config, ConfigSource, resolve
 from .folder import RunFolder
@@ -55,7 +56,7 @@ def train(
     same form. `rules` and `settings`, the fields of `Settings`, override it. Ctrl-C and SIGTERM
     save and stop, and `resume=True` continues exactly where the last checkpoint was made.
     """
-    folder = RunFolder(Path(out).expanduser())
+    folder = RunFolder(users_path(out))
     folder.require_free(resume)
     if config is None and resume and folder.config_file.exists():
         config = folder.config_file
@@ -70,11 +71,7 @@ def train(
     resolved = _shaped_like(start, resolved)
     folder.require_same(resolved)
     chosen = resolved.settings
-    opponents = [
-        agents.make(name, each, chosen.seed)
-        for name in chosen.opponents
-        for each in resolved.all_rules
-    ]
+    opponents = _opponents(resolved)
 
     with contextlib.ExitStack() as stack:
         ranks = stack.enter_context(joined(device_named(chosen.device)))
@@ -94,6 +91,14 @@ def train(
         report = stack.enter_context(progress_bar(f"Training {game}", is_shown))
         results = _learn(learner, folder, writer, report, stop)
     return Run(folder.path, learner.steps, learner.seconds, learner.progress == 1, results)
+
+
+def check(config: Config) -> None:
+    """Raise now if an agent, a checkpoint or the device that `config` names cannot be had."""
+    device_named(config.settings.device)
+    _opponents(config)
+    if config.settings.start_from:
+        _starting_point(config)
 
 
 def _learn(
@@ -150,11 +155,16 @@ def _status(steps: int, results: dict[str, float]) -> str:
     return ", ".join(parts)
 
 
+def _opponents(config: Config) -> list[agents.Agent]:
+    names, seed = config.settings.opponents, config.settings.seed
+    return [agents.make(name, rules, seed) for name in names for rules in config.all_rules]
+
+
 def _starting_point(config: Config) -> Checkpoint:
     name = str(config.settings.start_from)
     if name == "trained" and config.all_rules:
         return trained.shipped(config.all_rules[0]).checkpoint
-    return checkpoint.load(Path(name).expanduser(), config.game)
+    return checkpoint.load(users_path(name), config.game)
 
 
 def _shaped_like(start: Checkpoint | None, config: Config) -> Config:
@@ -171,11 +181,20 @@ def _shaped_like(start: Checkpoint | None, config: Config) -> Config:
 
 @contextlib.contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
-    """Turn Ctrl-C and SIGTERM into a flag, so that no update is left half done."""
+    """Turn Ctrl-C and SIGTERM into a flag, so that no update is left half done.
+
+    A second Ctrl-C does not wait, and leaves the last checkpoint as it was.
+    """
     stop = threading.Event()
+
+    def request(number: int, _frame: object) -> None:
+        if stop.is_set() and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        stop.set()
+
     with contextlib.ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
-                before = signal.signal(number, lambda *_: stop.set())
+                before = signal.signal(number, request)
                 stack.callback(signal.signal, number, before)
         yield stop

@@ -72,6 +72,10 @@ class Settings(Options):
             if len(getattr(self, name)) > MAX_LAYERS:
                 raise ValueError(f"{name} must have at most {MAX_LAYERS} layers")
 
+    def require_fit(self, game: str) -> None:
+        if self.hoards and game != "jug":
+            raise ValueError(f"hoards is a setting for jug, not {game}")
+
     def is_milestone(self, before: float, after: float) -> bool:
         """Whether an evaluation is due between these two shares of the run."""
         return int(before * self.evaluations) < int(after * self.evaluations)

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..agents.files import write_atomically
+from ..agents.files import users_path, write_atomically
 from ..evaluation import play_match
 from ..evaluation.display import progress_bar
 from ..evaluation.documents import Row, claim_folder, read_json, to_csv, to_json
@@ -60,7 +60,7 @@ def run_sweep(
     from their last checkpoints.
     """
     check_engine(engine, workers)
-    grid, folder = Grid(source), Path(out).expanduser()
+    grid, folder = Grid(source), users_path(out)
     heading: dict[str, Any] = {
         "game": grid.game,
         "grid": grid.axes,

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -84,6 +85,9 @@ def test_a_run_that_diverges_does_not_stop_the_others(tmp_path):
         ({"grid": {"learning_rat": [1e-3]}}, "did you mean 'learning_rate'"),
         ({"grid": {"rules.players": [2, 9]}}, "players must be from 2 to 8"),
         ({"grid": {"seed": range(10**4), "epochs": range(1, 1000)}}, "9,990,000 runs"),
+        ({"opponents": ["heuristc"]}, "did you mean 'heuristic'"),
+        ({"grid": {"device": ["cpu", "tpu"]}}, "device must be"),
+        ({"hoards": 0.5}, "hoards is a setting for jug"),
         ({"minutes": 1}, "steps or minutes, not both"),
         ({"evaluation": {"opponent": "nobody"}}, "unknown agent 'nobody'"),
     ],
@@ -97,6 +101,12 @@ def test_a_mistake_is_named_before_anything_runs(change, cause, tmp_path):
 def test_the_stored_sample_opens():
     sweep = load_sweep(SAMPLES / "sweep-v1.json")
     assert (sweep.grid["seed"], sweep.results[3]["run"]) == ([0, 1], "run-0003")
+
+
+def test_a_stored_folder_resumes_without_training(tmp_path, monkeypatch):
+    monkeypatch.delattr(sweeps, "train")
+    folder = shutil.copytree(SAMPLES / "sweep-folder-v1", tmp_path / "sweep")
+    assert [row["error"] for row in run_sweep(FILE, folder, resume=True).results] == [None] * 4
 
 
 class TestRay:

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import pickle
 import shutil
+import tomllib
 import warnings
 from pathlib import Path
 
@@ -33,6 +34,25 @@ def test_a_stored_run_opens_and_resumes(tmp_path):
     run = train("jug", folder, resume=True, progress=False)
     assert run.finished
     assert run.steps > stopped_at > 0
+
+
+def test_the_stored_run_leaves_no_setting_to_todays_defaults():
+    # A setting added later needs a value for older runs that changes nothing in them.
+    stored = tomllib.loads((SAMPLE / "config.toml").read_text())
+    assert tomllib.loads(resolve("jug", stored).as_toml()) == stored
+
+
+def test_a_match_reads_a_checkpoint_once(monkeypatch):
+    reads, load = [], checkpoint.load
+    monkeypatch.setattr(checkpoint, "load", lambda *named: reads.append(named) or load(*named))
+    play_match(SAMPLE, "random", jug.Rules(max_turns=2), games=1000)
+    assert len(reads) == 1
+
+
+@pytest.mark.filterwarnings("ignore:the agent 'trained' was not trained")
+def test_trained_keeps_to_the_variant_before_any_other_option():
+    (rules, *_) = trained.shipped(jug.Rules(variant="hide", tell=0.5)).checkpoint.header.rules
+    assert rules["variant"] == "hide"
 
 
 class Payload:

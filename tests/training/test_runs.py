@@ -98,6 +98,18 @@ def test_points_logged_after_the_last_checkpoint_are_replaced(
     assert curves(resumed)["loss/value"] == curves(whole)["loss/value"]
 
 
+def test_a_second_interrupt_does_not_wait(tmp_path, monkeypatch):
+    def impatient(learner):
+        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "iterate", impatient)
+        with pytest.raises(KeyboardInterrupt):
+            tiny("jug", tmp_path)
+    assert train("jug", tmp_path, resume=True, progress=False).finished
+
+
 def test_resuming_with_no_checkpoint_starts_from_the_beginning(unbroken, tmp_path):
     (tmp_path / "config.toml").write_bytes((unbroken / "config.toml").read_bytes())
     train("jug", tmp_path, resume=True, progress=False)
