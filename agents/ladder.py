@@ -11,7 +11,7 @@ class Rung(NamedTuple):
 
 _RANDOM = Rung("uniform:Uniform", "Chooses evenly among the legal actions.")
 _SEARCH = Rung("search:Search", "Plays out each move on deals that fit what it has seen.")
-_TRAINED = Rung("trained:shipped", "The network that ships with the package, trained by self-play.")
+_TRAINED = Rung("trained:shipped", "The network that ships with the package.")
 
 LADDER: dict[str, dict[str, Rung]] = {
     "jug": {

@@ -37,7 +37,7 @@ def turns_and_answers(agent: agents.Agent) -> tuple[float, np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=10_000_000)
+    parser.add_argument("--steps", type=int, default=8_000_000)
     parser.add_argument("--out", type=Path, default=Path("runs/tells"))
     arguments = parser.parse_args()
     print(

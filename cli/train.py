@@ -40,12 +40,9 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"  {name}: {value:+.4f}")
     print(f"The agent is in {folder}. For its curves: tensorboard --logdir {folder}")
     if not result.finished:
-        is_alone = int(os.environ.get("WORLD_SIZE", 1)) == 1
-        again = (
-            f"jugurk train {arguments.game} --out {folder}"
-            if is_alone
-            else "the same torchrun command, with"
-        )
+        again = f"jugurk train {arguments.game} --out {folder}"
+        if "WORLD_SIZE" in os.environ:
+            again = "the same torchrun command, with"
         print(f"To continue: {again} --resume")
 
 

@@ -112,14 +112,17 @@ def _rival(seen: Record, out: Array, at: int, rival: int, trumps: int, junk: int
 def _other_seats(
     seen: Record, out: Array, at: int, players: int, rival: int, neighbour: int
 ) -> int:
-    """All zero at a table of two."""
-    near = CARDS if players == 2 else whole(seen.hand_sizes[neighbour], CARDS)
-    fewest = CARDS
+    """All zero at a table of two, where fitting one's play to the rival's habits invites a trap."""
+    near, fewest = whole(seen.hand_sizes[neighbour], CARDS), CARDS
     for offset in range(1, players):
         if offset != rival and offset != neighbour:
             fewest = min(fewest, whole(seen.hand_sizes[offset], CARDS))
-    return int(write(out, at, (
-        near <= 1, near <= 2, near <= 3, max(0.0, 1 - near / 12),
-        fewest <= 1, fewest <= 2, max(0.0, 1 - fewest / 12),
-        players >= 3, players >= 4, players >= 5,
-    )))  # fmt: skip
+    left, right = seen.answer_counts[1], seen.answer_counts[players - 1]
+    end = write(out, at, (
+        near <= 1, near <= 2, max(0.0, 1 - near / 8), max(0.0, 1 - fewest / 5), players / 2 - 1,
+        4 * left[0], 4 * left[1], 4 * left[2], 4 * (right[0] + right[1]), 4 * right[2],
+    ))  # fmt: skip
+    if players == 2:
+        for place in range(at, end):
+            out[place] = 0
+    return int(end)
