@@ -45,7 +45,8 @@ class Rollout:
         device: torch.device,
     ) -> None:
         self._encoding, self._settings, self._device = encoding, settings, device
-        self._opponents = opponents
+        # An agent that is listed several times answers all its tables in one call.
+        self._opponents = list(dict.fromkeys(opponents))
         tables = settings.tables
         capacity = settings.batch + tables * (task.players + 1) + 1
         width = encoding.features + task.secrets * settings.critic_sees_cards
@@ -71,7 +72,8 @@ class Rollout:
         turn, rules = np.divmod(numbers, len(task.rules))
         players = np.array([each.get("players", task.players) for each in task.rules])[rules]
         turn, self._learners_seat = np.divmod(turn, players)
-        self._opponent = (turn * len(task.rules) + rules) % max(len(opponents), 1)
+        listed = np.array([self._opponents.index(each) for each in opponents] or [0])
+        self._opponent = listed[(turn * len(task.rules) + rules) % len(listed)]
         self._is_self_play = numbers >= tables * settings.opponent_share * bool(opponents)
 
     def gather(self, policy: Perceptron, generator: np.random.Generator, most: float) -> Gathered:

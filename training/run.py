@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import os
 import signal
@@ -157,7 +158,8 @@ def _status(steps: int, results: dict[str, float]) -> str:
 
 def _opponents(config: Config) -> list[agents.Agent]:
     names, seed = config.settings.opponents, config.settings.seed
-    return [agents.make(name, rules, seed) for name in names for rules in config.all_rules]
+    make = functools.cache(agents.make)
+    return [make(name, rules, seed) for name in names for rules in config.all_rules]
 
 
 def _starting_point(config: Config) -> Checkpoint:
