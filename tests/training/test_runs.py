@@ -59,7 +59,8 @@ def test_a_stopped_run_resumes_to_the_same_bits_and_one_line(sent, unbroken, tmp
     if sent != signal.SIGKILL:
         assert (process.returncode, "Traceback" in errors) == (0, False)
         assert "--resume" in output
-    assert 0 < checkpoint.load(tmp_path, "jug").header.steps < LONG["steps"]
+    assert checkpoint.load(tmp_path, "jug")
+    assert 0 < RunFolder(tmp_path).saved_state("jug").header.steps < LONG["steps"]
     assert train("jug", tmp_path, resume=True, progress=False).finished
     assert_same_state(tmp_path, unbroken)
     for name in ("loss/value", "versus/heuristic"):
