@@ -4,6 +4,7 @@ A choice is a set of actions that the game's symmetries make interchangeable. Th
 gives one probability to each choice, and its actions share that evenly.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -24,9 +25,10 @@ class Encoding(NamedTuple):
     features: int
     choices: int
     encode: Callable[[Array, Array, Array, Array], None]
-    """From observations and masks, fill the features and each action's choice (-1: illegal)."""
+    """From observations and masks, fill the features and each action's choice (-1: never)."""
 
 
+@functools.cache
 def encoding_for(name: str, game: str, observation_size: int, actions: int) -> Encoding:
     """The game's `"symmetric"` encoding if it has one and that is asked for, else the plain one."""
     if name == "plain" or game not in SYMMETRIC:

@@ -7,7 +7,7 @@ what is known of it. Shipped weights depend on every line here: a change is a ne
 from ...envs.bits import above, count, lowest, spread, write
 from ...envs.cards import ALL_CARDS, ALL_RANKS, CARDS, RANKS
 from ...envs.compiler import Record, kernel
-from ...envs.jug.rules import DRAW, MAX_TURNS, SAY, SEATS
+from ...envs.jug.rules import ACCEPT, CALL_EXTRA, CALL_JUG, DRAW, MAX_TURNS, SAY, SEATS
 from ...envs.loops import Array
 from ...envs.reading import whole
 
@@ -57,6 +57,7 @@ def encode(seen: Record, out: Array, choices: Array) -> int:
         choices[SAY + rank] = _FIRST_CLAIM + claim
         on_offer |= 1 << claim
     spread(out, _CLAIMS, (on_offer,), (1.0,))
+    _drop_blunders(seen, choices, hand, suit, rival)
 
     at = _own_cards(seen, out, _CLAIMS, suit, hand & ~picked, picked, first_pick, exposed)
     at = _rival(seen, out, at, rival, count(with_rival & suit), count(with_rival & ~suit))
@@ -79,6 +80,26 @@ def encode(seen: Record, out: Array, choices: Array) -> int:
         max(0.0, 1 - turns_left / 50), seen.hide, 4 * seen.tell - 1,
         max(0.0, 1 - seen.max_cards * CARDS / 8), seen.wrong_caller_lays,
     )))  # fmt: skip
+
+
+@kernel
+def _drop_blunders(seen: Record, choices: Array, hand: int, suit: int, rival: int) -> None:
+    """Leave out the moves that pass up a sure win or make a loss sure.
+
+    In a game that is all but decided they cost too little for a policy to unlearn them.
+    """
+    if seen.answering:
+        if seen.hand_sizes[rival] == 0:
+            choices[ACCEPT] = -1
+            if whole(seen.hand_before, CARDS) == 1:
+                choices[CALL_EXTRA] = -1
+            elif not seen.hide:
+                choices[CALL_JUG] = -1
+    elif count(hand) == 1 and hand & suit:
+        choices[DRAW] = -1
+        for rank in range(RANKS):
+            if rank != lowest(hand) % RANKS:
+                choices[SAY + rank] = -1
 
 
 @kernel

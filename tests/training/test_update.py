@@ -69,7 +69,7 @@ def test_loss_and_gradients_are_finite_with_one_choice_and_huge_logits(scale, pr
 
 
 @pytest.mark.parametrize("rules", TABLES, ids=str)
-def test_an_encoding_fills_its_features_and_gives_each_legal_action_a_choice(rules):
+def test_an_encoding_fills_its_features_and_offers_only_legal_actions(rules):
     game, module = game_of(rules), encodings.SYMMETRIC[rules.game]
     encoding = encodings.encoding_for("symmetric", rules.game, 0, 0)
     batch, player = GAMES[rules.game].batch(64, 0, **vars(rules)), agents.make("random", rules, 0)
@@ -80,9 +80,11 @@ def test_an_encoding_fills_its_features_and_gives_each_legal_action_a_choice(rul
         encoding.encode(step.observation, step.action_mask, features, choices)
         assert (np.abs(features[:, : module.FEATURES]) < 10).all()
         assert np.isnan(features[:, module.FEATURES :]).all()
-        np.testing.assert_array_equal(choices >= 0, step.action_mask)
+        assert ((choices >= 0) <= step.action_mask).all()
+        assert (choices >= 0).any(axis=1).all()
         assert choices.max() < module.CHOICES
         if rules.game == "agurk":
+            np.testing.assert_array_equal(choices >= 0, step.action_mask)
             assert all(len(set(row[row >= 0])) == (row >= 0).sum() for row in choices)
         step = batch.step(player.sample(step.observation, step.action_mask))
     assert module.encode(game.records(step.observation)[0], features[0], choices[0]) == (
