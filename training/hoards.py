@@ -20,7 +20,7 @@ def deal_hoards(states: Array, rows: Array) -> None:
     for row in rows:
         state = states[row]
         key = stream(state, _HOARD_STREAM)
-        hoarder = below(key, state.players, state.players)
+        hoarder = int(below(key, state.players, state.players))
         for offset in range(state.players):
             seat = seat_at(state, hoarder, offset)
             share = uniform(key, offset) ** (4 if offset else 2)
