@@ -76,7 +76,7 @@ def resolve(
     document = dict(source if isinstance(source, Mapping) else _read(source) if source else {})
     if whole_number("format", document.pop("format", FORMAT), 1) > FORMAT:
         raise ValueError(f"the config has a newer format than {FORMAT}; upgrade jugurk")
-    if (made_for := document.pop("game", game)) != game:
+    if (made_for := _value_read("game", document.pop("game", game))) != game:
         raise ValueError(f"the config is for {made_for}, not {game}")
     first = _table("rules", document.pop("rules", {})) | dict(rules or {})
     also = document.pop("also", [])
@@ -127,10 +127,13 @@ def _table(name: str, table: object) -> dict[str, Any]:
 
 
 def _values_read(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _value_read(value) for name, value in table.items()}
+    return {name: _value_read(name, value) for name, value in table.items()}
 
 
-def _value_read(value: Any) -> Any:
+def _value_read(name: str, value: Any) -> Any:
+    # Every other text is a word from a fixed list, but a path's case matters.
+    if isinstance(value, str) and name != "start_from":
+        value = value.strip().lower()
     # TOML reads 2e6 as a float, and people write steps that way.
     if isinstance(value, float) and value.is_integer():
         return int(value)

@@ -32,6 +32,13 @@ def test_a_config_reads_the_same_however_it_was_saved(saved, tmp_path):
     assert config.all_rules[0].players == 3
 
 
+def test_words_are_read_in_any_case_and_paths_as_they_are():
+    typed = {"game": "Jug", "optimiser": "ADAM ", "start_from": "Runs/A"}
+    config = resolve("jug", typed | {"rules": {"variant": "Hide", "max_cards": "None"}})
+    assert (config.settings.optimiser, config.settings.start_from) == ("adam", "Runs/A")
+    assert (config.all_rules[0].variant, config.all_rules[0].max_cards) == ("hide", None)
+
+
 def test_a_flag_overrides_the_config(tmp_path):
     (tmp_path / "my.toml").write_text("seed = 3\n[rules]\nplayers = 8\nlimit = 9\n")
     words = ["--config", str(tmp_path / "my.toml"), "--rules.players", "2", "--rules.may-duck"]
