@@ -111,6 +111,7 @@ def plot_matches(matches: Mapping[str, Match], title: str = "") -> Figure:
         axes.plot(match.mean_return, row, "o", color=_COLOURS[3], markersize=5)
     axes.set_yticks(range(len(matches)), list(matches), parse_math=False)
     axes.set(xlabel="mean return", ylim=(len(matches) - 0.5, -0.5))
+    axes.locator_params(axis="x", nbins=6)
     return figure
 
 
