@@ -103,8 +103,13 @@ def _policies(game: str, trainer: str, seed: int) -> Iterator[Policy]:
         model = _maskable_ppo(game, "native", "heuristic", seed)
         while True:
             yield SB3Agent(model.learn(1, reset_num_timesteps=False).policy)
-    opponents = () if trainer == "self_play" else ("heuristic",)
-    learner = _our_learner(game, seed=seed, opponents=opponents)
+    overrides: dict[str, Any] = {"seed": seed}
+    if trainer == "against_heuristic":
+        # `steps` counts every seat's moves, and here the learner has one seat.
+        default = resolve(game)
+        steps = default.settings.steps * default.all_rules[0].players
+        overrides |= {"opponents": ("heuristic",), "steps": steps}
+    learner = _our_learner(game, **overrides)
     while learner.progress < 1:
         learner.iterate()
         yield learner.policy()
