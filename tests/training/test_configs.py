@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from runs import flags
+from tiny_runs import flags
 
 from jugurk.cli.main import main
 from jugurk.training import Settings

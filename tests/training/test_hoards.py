@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from runs import TINY
+from tiny_runs import TINY
 
 from jugurk import agents
 from jugurk.envs import jug

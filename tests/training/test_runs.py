@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from runs import COMMAND, TINY, assert_same_state, curves, flags, start, wait_for_progress
+from tiny_runs import COMMAND, TINY, assert_same_state, curves, flags, start, wait_for_progress
 
 from jugurk import agents
 from jugurk.agents import checkpoint

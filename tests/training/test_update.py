@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from runs import TINY
+from tiny_runs import TINY
 
 from jugurk import agents
 from jugurk.agents import encodings
