@@ -8,7 +8,7 @@ import random
 from typing import Any
 
 import numpy as np
-from harness import Figures, rate, since_launch
+from harness import Figures, rate
 
 TABLES = 4096
 
@@ -41,11 +41,6 @@ def writing(game: str, size: int, seconds: float) -> Figures:
 
 def aec(game: str, seconds: float) -> Figures:
     return _play_aec(_module(game).env(), seconds)
-
-
-def start_up(game: str, _seconds: float) -> Figures:
-    _module(game).env().reset()
-    return {"seconds": since_launch()}
 
 
 def pettingzoo_leduc(seconds: float) -> Figures:

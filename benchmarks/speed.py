@@ -1,7 +1,6 @@
 """Time the environments and the trainer beside their peers. docs/speed.md gives the method."""
 
 import statistics
-from typing import NamedTuple
 
 import harness
 from environments import TABLES
@@ -14,14 +13,7 @@ OPENSPIEL = [
 ]
 PGX = "Pgx `leduc_holdem`", Case("environments:pgx_leduc")
 PETTINGZOO = "PettingZoo `leduc_holdem`", Case("environments:pettingzoo_leduc")
-
-
-class Cost(NamedTuple):
-    group: str
-    what: str
-    case: Case
-    figure: str
-    most: float | None
+MOST_GIGABYTES = 2
 
 
 def play_rows(game: str) -> list[Row]:
@@ -56,23 +48,12 @@ def training_rows(game: str) -> list[Row]:
     return rows
 
 
-def costs_for(game: str) -> list[Cost]:
-    start_up, training = (
-        Case("environments:start_up", (game,)),
-        Case("trainers:ours", (game, "default", "auto")),
-    )
-    return [
-        Cost("aec", f"{game.title()}: seconds to import and reset", start_up, "seconds", None),
-        Cost("training", f"{game.title()}: peak GB in training", training, "gigabytes", 2),
-    ]
-
-
-def cost_cells(cost: Cost, results: harness.Results) -> list[str]:
-    values = [run[cost.figure] for run in results[cost.case]]
-    if cost.most is None:
-        return [cost.what, harness.spread(values), "", ""]
-    met = "yes" if statistics.median(values) < cost.most else "no"
-    return [cost.what, harness.spread(values), f"under {cost.most}", met]
+def memory_cells(game: str, results: harness.Results) -> list[str]:
+    """The peak memory of the default training, which `training_rows` has already run."""
+    peaks = [run["gigabytes"] for run in results[Case("trainers:ours", (game, "default", "auto"))]]
+    met = "yes" if statistics.median(peaks) < MOST_GIGABYTES else "no"
+    what = f"{game.title()}: peak GB in training"
+    return [what, harness.spread(peaks), f"under {MOST_GIGABYTES}", met]
 
 
 def main() -> None:
@@ -86,13 +67,11 @@ def main() -> None:
         for row in play_rows(game) + training_rows(game)
         if row.group in groups
     ]
-    costs = [cost for game in games for cost in costs_for(game) if cost.group in groups]
-    cases = harness.cases_of(rows) + [cost.case for cost in costs]
-    results = harness.measure_in_turn(cases, arguments.repeats, arguments.seconds)
+    results = harness.measure_in_turn(harness.cases_of(rows), arguments.repeats, arguments.seconds)
     harness.print_ratios(rows, results)
-    if costs:
+    if "training" in groups:
         heads = ("what", "measured", "target", "met")
-        harness.print_table(heads, (cost_cells(cost, results) for cost in costs))
+        harness.print_table(heads, (memory_cells(game, results) for game in games))
 
 
 if __name__ == "__main__":
