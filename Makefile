@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := envs agents evaluation training explore cli
+PACKAGES := common envs agents adapters evaluation training explore cli
 
-.PHONY: demo test lint notebooks benchmarks
+.PHONY: demo test quick lint types notebooks benchmarks
 
 demo: .venv/has-core
 	$(BIN)/python examples/demo.py
@@ -10,11 +10,18 @@ demo: .venv/has-core
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
 
-lint: .venv/has-dev
+quick: lint
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+lint: types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	mkdir -p .venv/typed && ln -sfn ../.. .venv/typed/jugurk
-	$(BIN)/mypy $(PACKAGES:%=-p jugurk.%)
+
+# mypy needs the folders laid out as they are installed.
+types: .venv/has-dev
+	rm -rf .venv/typed && mkdir -p .venv/typed/jugurk
+	ln -s $(abspath $(PACKAGES) $(wildcard jugurk/*.py)) .venv/typed/jugurk
+	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p jugurk
 
 notebooks: .venv/has-notebooks
 	$(BIN)/jupyter lab notebooks

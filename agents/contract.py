@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..envs.compiler import kernel
-from ..envs.game import GameRules, game_of
-from ..envs.loops import Array
+from ..common.arrays import Array
+from ..common.compiler import kernel
+from ..envs.core.game import GameRules, game_of
 
 _SUM_TOLERANCE = 1e-3
 

@@ -1,16 +1,15 @@
 """From a name, a path or `module:factory` to an agent."""
 
-import importlib
 import os
 import pkgutil
 import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from ..envs.game import GameRules, game_of
-from ..envs.options import suggestion, whole_number
+from ..common.files import users_path
+from ..common.options import suggestion, whole_number
+from ..envs.core.game import GameRules, game_of
 from .contract import Agent, AgentError, Policy
-from .files import users_path
 from .ladder import LADDER
 
 Factory: TypeAlias = Callable[[Any, int | None], Policy]
@@ -79,8 +78,9 @@ def _named_policy(
             raise AgentError(f"agent {name!r}: {error}") from error
     if name and users_path(name).exists():
         # Imported here, so that the other agents load without PyTorch.
-        trained = importlib.import_module(".trained", __package__)
-        return trained.from_path(users_path(name), rules, **options)
+        from .neural.policy import from_path
+
+        return from_path(users_path(name), rules, **options)
     if _IMPORT_PATH.fullmatch(name):
         return _users_policy(name, lambda: pkgutil.resolve_name(name)(rules, seed, **options))
     raise AgentError(

@@ -6,15 +6,12 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from ..envs.compiler import Record, kernel, specialise
-from ..envs.game import GameRules, game_named
-from ..envs.loops import Array
+from ..common.arrays import Array, Record
+from ..common.compiler import kernel
+from ..envs.core.game import GameRules, game_named
 
 Rule: TypeAlias = Callable[[Record, Array, Array], None]
 """`rule(observation, mask, probabilities)` fills in one row, which starts as zeros."""
-
-# `Script` binds this to one rule.
-rule: Any = None
 
 
 class Script:
@@ -40,14 +37,16 @@ class Script:
 
     @functools.cached_property
     def _answer(self) -> Callable[[Array, Array, Array], None]:
-        return specialise(_answer_rows, self.__name__, rule=self.rule)
+        rule = self.rule
+
+        @kernel
+        def answer_rows(observations: Array, masks: Array, probabilities: Array) -> None:
+            for row in range(len(masks)):
+                rule(observations[row], masks[row], probabilities[row])
+
+        return answer_rows
 
 
 def script(game: str) -> Callable[[Rule], Script]:
     """Decorates a rule, at the top level of its module."""
     return functools.partial(Script, game)
-
-
-def _answer_rows(observations: Array, masks: Array, probabilities: Array) -> None:
-    for row in range(len(masks)):
-        rule(observations[row], masks[row], probabilities[row])

@@ -1,25 +1,19 @@
 """The `search` agent: try each move on deals that fit the observation, and keep the best."""
 
-import functools
 import hashlib
-import importlib
 import math
-from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from ..envs.chance import key_from_seed
-from ..envs.game import GameRules, game_named, game_of
-from ..envs.loops import Array
-from ..envs.options import whole_number
-from .playouts import compile_playouts
+from ..common.arrays import Array
+from ..common.options import whole_number
+from ..envs.core.chance import key_from_seed
+from ..envs.core.game import GameRules, PerGame, game_of, lacking
+from .playouts import Guide, compile_playouts
 
 MAX_BUDGET = 100_000
 
-_DEFAULT_BUDGETS = {"jug": 100, "agurk": 400}
-# The reward credited to the heuristic's own moves, so that noise alone does not overrule it.
-_HEAD_STARTS = {"jug": 5.0, "agurk": 0.5}
+_GUIDES: PerGame[Guide] = PerGame("agents.{game}.search:GUIDE", lacking("the agent 'search'"))
 
 
 class Search:
@@ -30,7 +24,7 @@ class Search:
     ) -> None:
         self._game = game_of(rules)
         self._key = key_from_seed(seed).tobytes()
-        budget = _DEFAULT_BUDGETS[self._game.name] if budget is None else budget
+        budget = _GUIDES[rules.game].budget if budget is None else budget
         self.budget = whole_number("budget", budget, 1, MAX_BUDGET)
 
     def probabilities(self, observations: Array, masks: Array) -> Array:
@@ -42,25 +36,25 @@ class Search:
 
     def _best_move(self, observation: Array, mask: Array) -> int:
         """Successive halving: each stage has an equal budget, and drops the worse half."""
-        game, kernels = self._game, _kernels_of(self._game.name)
+        game, guide = self._game, _GUIDES[self._game.name]
         seen = game.records(observation)[0]
         states = np.zeros(2, game.state_type)
         view = np.zeros(1, game.observation_type)[0]
         weights = np.zeros(game.actions, np.float32)
         in_range = observation.min() >= 0 and observation.max() <= 1
-        fits = in_range and kernels.sample(seen, np.uint64(0), states[0])
+        fits = in_range and guide.sample(seen, np.uint64(0), states[0])
         if not (fits and states[0]["legal"][mask != 0].all()):
             raise ValueError("no game fits this observation and mask of the seat to act")
-        kernels.rule(seen, mask, weights)
+        guide.rule(seen, mask, weights)
         shortlist = mask.copy()
-        kernels.shortlist(seen, shortlist, weights)
-        totals = _HEAD_STARTS[game.name] * weights.astype(np.float64)
+        guide.shortlist(seen, shortlist, weights)
+        totals = guide.head_start * weights.astype(np.float64)
         moves = np.flatnonzero(shortlist)
         stages = math.ceil(math.log2(len(moves)))
         for stage in range(stages):
             deals = max(self.budget // (stages * len(moves)), 1)
             key = self._key_for(observation, stage)
-            kernels.try_moves(seen, moves, deals, key, states, view, weights, totals)
+            compile_playouts(game, guide)(seen, moves, deals, key, states, view, weights, totals)
             moves = moves[np.argsort(-totals[moves], kind="stable")[: (len(moves) + 1) // 2]]
         return int(moves[0])
 
@@ -68,28 +62,3 @@ class Search:
         """From the seed and this row alone, so that no other row or call can change the answer."""
         content = self._key + bytes([stage]) + observation.tobytes()
         return np.uint64(int.from_bytes(hashlib.blake2b(content, digest_size=8).digest()))
-
-
-class _Kernels(NamedTuple):
-    sample: Callable[..., bool]
-    rule: Callable[..., None]
-    shortlist: Callable[..., None]
-    try_moves: Callable[..., None]
-
-
-@functools.cache
-def _kernels_of(name: str) -> _Kernels:
-    game = game_named(name)
-    sample = importlib.import_module(f"..envs.{name}.sample", __package__).sample
-    rule = importlib.import_module(f".{name}_heuristic", __package__).heuristic.rule
-    guide = importlib.import_module(f".{name}_search", __package__)
-    try_moves = compile_playouts(
-        name,
-        sample=sample,
-        apply=game.apply,
-        observe=game.observe,
-        rule=rule,
-        is_settled=guide.is_settled,
-        worth=guide.worth,
-    )
-    return _Kernels(sample, rule, guide.shortlist, try_moves)

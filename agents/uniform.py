@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..envs.compiler import kernel
-from ..envs.game import GameRules
-from ..envs.loops import Array
+from ..common.arrays import Array
+from ..common.compiler import kernel
+from ..envs.core.game import GameRules
 
 
 class Uniform:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from jugurk.envs.bits import count
-from jugurk.envs.chance import below
-from jugurk.envs.compiler import kernel
-from jugurk.envs.loops import Array
+from jugurk.common.arrays import Array
+from jugurk.common.bits import count
+from jugurk.common.compiler import kernel
+from jugurk.envs.core.chance import below
 
 
 class Sampler:

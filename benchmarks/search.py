@@ -6,9 +6,9 @@ import time
 from harness import print_table
 
 from jugurk import agents
+from jugurk.common.arrays import Array
 from jugurk.envs import agurk, jug
-from jugurk.envs.game import GameRules
-from jugurk.envs.loops import Array
+from jugurk.envs.core.game import GameRules
 from jugurk.evaluation import play_match
 
 TABLES = {

@@ -7,8 +7,8 @@ import numpy as np
 
 from jugurk import agents
 from jugurk.envs import jug
+from jugurk.envs.core.tables import Tables
 from jugurk.envs.jug.rules import ACCEPT
-from jugurk.envs.tables import Tables
 from jugurk.evaluation import play_match
 from jugurk.training import train
 

@@ -13,7 +13,7 @@ import torch
 from harness import Figures, rate, since_launch
 
 from jugurk.agents import Policy, make
-from jugurk.envs.game import game_named
+from jugurk.envs.core.game import game_named
 from jugurk.evaluation import play_match
 from jugurk.training import train
 from jugurk.training.config import resolve

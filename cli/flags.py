@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 if typing.TYPE_CHECKING:
-    from ..envs.game import GameRules
-    from ..envs.options import Options
+    from ..common.options import Options
+    from ..envs.core.game import GameRules
 
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -27,7 +27,7 @@ class Parser(argparse.ArgumentParser):
 
     def add_game(self, games: Iterable[str] = ()) -> None:
         """Add GAME and the `--rules.*` flags of every game."""
-        from ..envs.game import GAMES
+        from ..envs.core.game import GAMES
 
         games = list(games or GAMES)
         self.add_argument("game", metavar="GAME", type=str.lower, choices=games, help=_or(games))
@@ -87,7 +87,7 @@ def given(arguments: argparse.Namespace, prefix: str) -> dict[str, Any]:
 
 def rules_from(arguments: argparse.Namespace, base: Mapping[str, Any] | None = None) -> "GameRules":
     """The rules that GAME and the `--rules.*` flags name, over any from a config."""
-    from ..envs.game import game_named
+    from ..envs.core.game import game_named
 
     options = {**(base or {}), **given(arguments, "rules.")}
     return game_named(arguments.game).rules_type.from_mapping(options)

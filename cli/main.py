@@ -5,8 +5,8 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import metadata
 
+from .. import __version__
 from .flags import Parser
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
@@ -24,7 +24,7 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     parser = Parser(prog="jugurk", description="Research environments for Jug and Agurk.")
-    parser.add_argument("--version", action="version", version=metadata.version("jugurk"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     # So that `module:factory` finds a user's file, as it does under `python`.
     sys.path.append(os.getcwd())

@@ -5,7 +5,7 @@ import sys
 import textwrap
 from typing import Any
 
-from ..envs.words import counted
+from ..envs.core.words import counted
 from ..explore.board import is_pick
 from ..explore.entries import read_moves, words_of
 from ..explore.narration import narrate

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from ..envs.words import counted
+from ..envs.core.words import counted
 from ..evaluation import Tournament, TournamentError, play_tournament
 from ..evaluation.display import headline, sections
 from .flags import Parser, rules_from, typed

@@ -4,7 +4,7 @@ import argparse
 import os
 import shlex
 
-from ..envs.game import GAMES
+from ..envs.core.game import GAMES
 from ..training import Settings, train
 from ..training.poker import POKER_GAMES
 from .flags import Parser, given

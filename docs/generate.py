@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from jugurk.envs import agurk, jug
-from jugurk.envs.game import GAMES, Game
+from jugurk.envs.core.game import GAMES, Game
 
 DOCS = Path(__file__).parent
 OBSERVATION_TABLE = re.compile(r"^\| field \| slice \|.*\n(\|.*\n)*", re.MULTILINE)

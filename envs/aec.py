@@ -1,7 +1,5 @@
 """One table as a PettingZoo AEC environment."""
 
-import importlib
-import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Literal
@@ -10,15 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .cards import CARDS, parse_deck
-from .game import GameRules, seat_name
-from .loops import Array
-from .options import one_of, whole_number
-from .tables import Tables
+from ..common.arrays import Array
+from ..common.options import one_of, whole_number
+from .core.game import GameRules, seat_name
+from .core.tables import Opening, Tables
+from .render import RENDER_FPS, render, render_modes
 
 Illegal = Literal["raise", "forfeit"]
-RENDER_MODES = ("human", "ansi", "rgb_array")
-RENDER_FPS = 2
 _SHORTCUTS = ("_state", "_legal", "_paid", "_observation", "_mask", "_observe", "_play")
 
 
@@ -42,12 +38,12 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         self.action_names = game.action_names(rules)
         self.possible_agents = [seat_name(seat) for seat in range(rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        self.render_mode = one_of("render_mode", render_mode, (None, *render_modes(game)))
         self.illegal = one_of("illegal", illegal, ("raise", "forfeit"))
         self.reveal = self._checked_reveal(reveal)
         self.metadata = {
             "name": f"{game.name}_v{game.version}",
-            "render_modes": list(RENDER_MODES),
+            "render_modes": list(render_modes(game)),
             "render_fps": RENDER_FPS,
             "is_parallelizable": False,
         }
@@ -66,19 +62,10 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start a game. `options` may give the `deck`'s top cards and the first `dealer`."""
-        options = options or {}
-        if not isinstance(options, Mapping):
-            raise TypeError(f"options must be a dict such as {{'dealer': 0}}, not {options!r}")
-        last_seat = self.rules.players - 1
-        deck, dealer = options.get("deck"), options.get("dealer")
-        top = [] if deck is None else parse_deck(deck)
-        dealer = last_seat if dealer is None else whole_number("dealer", dealer, 0, last_seat)
+        opening = Opening.from_options(options, self.rules)
         if seed is not None:
             self._tables.reseed(seed)
-        if top:
-            self._state["deck"] = top + [card for card in range(CARDS) if card not in top]
-            self._state["stacked"] = len(top)
-        self._game.start(self._state, dealer)
+        self._tables.start(self._tables.all_rows, opening)
         self._dealt = True
         self._rewarded = False
         self.agents = self.possible_agents.copy()
@@ -133,20 +120,8 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
 
     def render(self, reveal: str | None = None) -> str | Array | None:
         """Print the table (`human`), or return it as text (`ansi`) or a picture (`rgb_array`)."""
-        if self.render_mode is None:
-            warnings.warn("render() needs an environment made with a render_mode", stacklevel=2)
-            return None
-        view = self.view(self.reveal if reveal is None else self._checked_reveal(reveal))
-        if self.render_mode == "rgb_array":
-            # Imported here, so that the games load without a drawing library.
-            drawing = importlib.import_module(f".{self._game.name}.picture", __package__)
-            picture: Array = drawing.draw(view)
-            return picture
-        text = self._game.describe(view)
-        if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
-        return None
+        shown = self.reveal if reveal is None else self._checked_reveal(reveal)
+        return render(self._game, self.render_mode, lambda: self.view(shown))
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .game import GameRules
-from .loops import Array
-from .options import whole_number
-from .tables import Tables
+from ..common.arrays import Array
+from ..common.options import whole_number
+from .core.game import GameRules
+from .core.tables import Tables
 
 MAX_THREADS = 256
 

@@ -1,16 +1,24 @@
-"""The `env` and `batch` functions that each game's module offers."""
+"""Registering a game, which gives it the `env` and `batch` functions and its ids."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium
+import pettingzoo
+
 from .aec import CardEnv, Illegal
 from .batch import Batch
-from .game import GameRules
+from .core.game import GAMES, Game, GameRules
 
 
 @dataclass(frozen=True)
 class Entry:
     rules_type: type[GameRules]
+
+    @property
+    def game(self) -> Game:
+        return GAMES[self.rules_type.game]
 
     def env(
         self,
@@ -32,3 +40,27 @@ class Entry:
     ) -> Batch:
         """Many tables stepped together. `options` are the fields of the game's `Rules`."""
         return Batch(self.rules_type.from_mapping(options), tables, seed, threads)
+
+
+def register(game: Game) -> Entry:
+    """Make a game known to every part of jugurk, to PettingZoo and to Gymnasium."""
+    if game.name != game.rules_type.game or not re.fullmatch("[a-z][a-z0-9_]*", game.name):
+        raise ValueError(
+            f"a game's name must be a lower-case word and equal its Rules.game, not {game.name!r}"
+        )
+    entry, known = Entry(game.rules_type), GAMES.get(game.name)
+    # A notebook's cell may be run again, but one module cannot take another's game.
+    if known and (home := known.rules_type.__module__) not in (
+        game.rules_type.__module__,
+        "__main__",
+    ):
+        raise ValueError(f"{home} has already registered a game named {game.name!r}")
+    GAMES[game.name] = game
+    pettingzoo.register("aec", f"jugurk/{game.name}-v{game.version}", entry.env)
+    gymnasium.register(
+        f"jugurk/{game.name.title()}-v{game.version}",
+        entry_point="jugurk.adapters.gymnasium.env:SeatEnv",
+        vector_entry_point="jugurk.adapters.gymnasium.vector:SeatVectorEnv",
+        kwargs={"game": game.name},
+    )
+    return entry

@@ -2,29 +2,24 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..agents.contract import Agent, sample_rows
-from ..envs.chance import branch, key_from_seed, uniform
-from ..envs.compiler import Record, kernel, specialise
-from ..envs.game import Game, GameRules, game_of
-from ..envs.loops import Array, seed_tables
-from ..envs.table import PLAY_STREAM, is_over, stream
+from ..common.arrays import Array, Record
+from ..common.compiler import kernel
+from ..envs.core.chance import branch, key_from_seed, uniform
+from ..envs.core.game import Game, GameRules, game_of
+from ..envs.core.loops import seed_tables
+from ..envs.core.state import CALLER_STREAM, is_over, stream
 from .behaviour import BEHAVIOUR
 
 # Enough to make Python's share of the time small, and few enough to stay in the cache.
 TABLES = 1024
-SAMPLING_STREAM = PLAY_STREAM + 1
 _SLOT = np.dtype([("game", np.int64), ("steps", np.int64), ("key", np.uint64)])
 _DEALER = np.dtype([(name, np.int64) for name in ("first", "next", "steps")] + [("key", np.uint64)])
 _IDLE = -1
-
-# `_advance_for` binds these to one game's kernels.
-start: Any = None
-apply: Any = None
-tally: Any = None
 
 
 class Played(NamedTuple):
@@ -84,12 +79,6 @@ def play_deals(
     )
 
 
-@functools.cache
-def _advance_for(game: Game) -> Callable[..., None]:
-    kernels = {"start": game.start, "apply": game.apply, "tally": BEHAVIOUR[game.name].tally}
-    return specialise(_advance, game.name, **kernels)
-
-
 @kernel
 def _sample(weights: Array, rows: Array, slots: Array, uniforms: Array, actions: Array) -> None:
     for index in range(len(rows)):
@@ -107,51 +96,60 @@ def _forced_action(state: Record) -> int:
     return total if choices == 1 else -1
 
 
-def _advance(
-    rows: Array,
-    actions: Array,
-    states: Array,
-    slots: Array,
-    dealers: Array,
-    owners: Array,
-    queues: Array,
-    seats: Array,
-    waiting: Array,
-    returns: Array,
-    winners: Array,
-    counts: Array,
-) -> None:
-    """Play each table's action, then forced moves and new deals, and queue it for an agent.
+@functools.cache
+def _advance_for(game: Game) -> Callable[..., None]:
+    start, apply, tally = game.start, game.apply, BEHAVIOUR[game.name].tally
 
-    `rows` may be the emptied queue itself, which is never written ahead of where it is read.
-    """
-    dealer, players = dealers[0], owners.shape[1]
-    for index in range(len(rows)):
-        row, action = rows[index], actions[index]
-        state, slot = states[row], slots[row]
-        while action >= 0:
+    @kernel
+    def advance(
+        rows: Array,
+        actions: Array,
+        states: Array,
+        slots: Array,
+        dealers: Array,
+        owners: Array,
+        queues: Array,
+        seats: Array,
+        waiting: Array,
+        returns: Array,
+        winners: Array,
+        counts: Array,
+    ) -> None:
+        """Play each table's action, then forced moves and new deals, and queue the table.
+
+        `rows` may be the emptied queue itself, which is never written ahead of its reading.
+        """
+        dealer, players = dealers[0], owners.shape[1]
+        for index in range(len(rows)):
+            row, action = rows[index], actions[index]
+            state, slot = states[row], slots[row]
+            while action >= 0:
+                if slot.game != _IDLE:
+                    seat = state.seat
+                    apply(state, action)
+                    tally(state, seat, action, owners[slot.game], counts)
+                    slot.steps += 1
+                    for seat in range(players):
+                        returns[slot.game, seat] += state.rewards[seat]
+                    if is_over(state):
+                        winners[slot.game] = state.winners
+                        dealer.steps += slot.steps
+                        slot.game = _IDLE
+                if slot.game == _IDLE:
+                    if dealer.next == len(owners):
+                        break
+                    slot.game, slot.steps = dealer.next, 0
+                    dealer.next += 1
+                    seed_tables(
+                        states[row : row + 1], dealer.key, dealer.first + slot.game // players
+                    )
+                    start(state, players - 1)
+                    slot.key = branch(stream(state, CALLER_STREAM), slot.game % players)
+                action = _forced_action(state)
             if slot.game != _IDLE:
-                seat = state.seat
-                apply(state, action)
-                tally(state, seat, action, owners[slot.game], counts)
-                slot.steps += 1
-                for seat in range(players):
-                    returns[slot.game, seat] += state.rewards[seat]
-                if is_over(state):
-                    winners[slot.game] = state.winners
-                    dealer.steps += slot.steps
-                    slot.game = _IDLE
-            if slot.game == _IDLE:
-                if dealer.next == len(owners):
-                    break
-                slot.game, slot.steps = dealer.next, 0
-                dealer.next += 1
-                seed_tables(states[row : row + 1], dealer.key, dealer.first + slot.game // players)
-                start(state, players - 1)
-                slot.key = branch(stream(state, SAMPLING_STREAM), slot.game % players)
-            action = _forced_action(state)
-        if slot.game != _IDLE:
-            owner = owners[slot.game, state.seat]
-            queues[owner, waiting[owner]] = row
-            seats[owner, waiting[owner]] = state.seat
-            waiting[owner] += 1
+                owner = owners[slot.game, state.seat]
+                queues[owner, waiting[owner]] = row
+                seats[owner, waiting[owner]] = state.seat
+                waiting[owner] += 1
+
+    return advance

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common.arrays import Array, Record
+from ..common.compiler import kernel
 from ..envs.agurk.rules import LOWEST_VALUE, ROUND_ENDED
-from ..envs.cards import NO_CARD, RANKS
-from ..envs.compiler import Record, kernel
+from ..envs.core.cards import NO_CARD, RANKS
+from ..envs.core.state import is_over
 from ..envs.jug.rules import ACCEPT, CALL_JUG, lay_has_extras, lay_is_false
-from ..envs.loops import Array
-from ..envs.table import is_over
 
 _KING = RANKS - 2
 

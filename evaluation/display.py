@@ -1,16 +1,14 @@
 """Results as tables of text, which the terminal and the HTML report both show."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from rich import box, progress
-from rich.console import Console
+from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
+from ..common.documents import Row, printable
 from .behaviour import BEHAVIOUR
-from .documents import Row, printable
 from .results import Tournament
 
 
@@ -128,17 +126,3 @@ def _span(interval: Sequence[float], form: str) -> str:
 
 def shown(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form)
-
-
-@contextlib.contextmanager
-def progress_bar(unit: str, total: int, visible: bool) -> Iterator[Callable[[int], None]]:
-    """A bar on standard error, and the function that moves it on."""
-    with progress.Progress(
-        progress.BarColumn(),
-        progress.TextColumn(f"{{task.completed:,.0f}} of {total:,} {unit}"),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
-        console=Console(stderr=True),
-        disable=not (visible and total),
-    ) as bar:
-        task = bar.add_task(unit, total=total)
-        yield lambda amount: bar.advance(task, amount)

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import loky
 
-from ..envs.options import one_of, whole_number
+from ..common.options import one_of, whole_number
 
 Engine = Literal["local", "ray"]
 ENGINES = ("local", "ray")

@@ -16,13 +16,13 @@ import numpy as np
 
 from ..agents.contract import Agent
 from ..agents.registry import AgentSpec, make
+from ..common.arrays import Array
+from ..common.compiler import kernel
 from ..envs import agurk
 from ..envs.agurk.rules import DEUCES, apply, update_legal
-from ..envs.cards import ALL_CARDS, CARDS, RANKS
-from ..envs.compiler import kernel
-from ..envs.game import GameRules, game_of
-from ..envs.loops import Array
-from ..envs.tables import Tables
+from ..envs.core.cards import ALL_CARDS, CARDS, RANKS
+from ..envs.core.game import GameRules, game_of
+from ..envs.core.tables import Tables
 
 MAX_EXACT_CARDS = 4
 _SUITS = 4

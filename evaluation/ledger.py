@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..agents.files import write_atomically
-from .documents import read_json, to_json
+from ..common.documents import read_json, to_json
+from ..common.files import write_atomically
 from .matches import Sitting
 from .totals import Totals
 

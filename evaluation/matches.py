@@ -7,9 +7,9 @@ import operator
 import numpy as np
 
 from ..agents.registry import AgentSpec, make, read_once
-from ..envs.game import GameRules, game_of
-from ..envs.loops import Array
-from ..envs.options import whole_number
+from ..common.arrays import Array
+from ..common.options import whole_number
+from ..envs.core.game import GameRules, game_of
 from .arena import play_deals
 from .totals import Match, Totals
 

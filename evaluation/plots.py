@@ -5,9 +5,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..common.documents import printable
 from .behaviour import BEHAVIOUR
 from .display import best_first
-from .documents import printable
 from .results import Tournament
 
 __all__ = ["plot_behaviour", "plot_matrix", "plot_ratings"]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import linalg, optimize, special
 
-from ..envs.loops import Array
+from ..common.arrays import Array
 from .totals import TAIL
 
 ELO = 400 / math.log(10)

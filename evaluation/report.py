@@ -10,9 +10,9 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from ..agents.files import write_atomically
+from ..common.documents import printable, to_csv
+from ..common.files import write_atomically
 from .display import headline, sections
-from .documents import printable, to_csv
 from .plots import plot_behaviour, plot_matrix, plot_ratings
 from .results import RESULTS_FILE, Tournament
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.files import users_path
-from ..envs.loops import Array
-from .documents import Row, read_json, to_json
+from ..common.arrays import Array
+from ..common.documents import Row, read_json, to_json
+from ..common.files import users_path
 
 RESULTS_FILE = "results.json"
 

@@ -7,10 +7,8 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from ..envs import agurk
-from ..envs.agurk.rules import HIGHEST_VALUE
-from ..envs.game import GameRules
-from ..envs.loops import Array
+from ..common.arrays import Array
+from ..envs.core.game import GameRules
 from .arena import Played
 from .behaviour import BEHAVIOUR
 
@@ -92,7 +90,7 @@ class Totals:
             games=games,
             win_rate=float(self.wins[agent] / games),
             mean_return=mean,
-            interval=interval(mean, shared, deals, largest_return(rules)),
+            interval=interval(mean, shared, deals, rules.largest_return() or 1.0),
             narrowing=math.sqrt(separate / shared) if shared > 1e-9 * deals else None,
             mean_length=float(self.length[0] / self.length[1]),
             behaviour=BEHAVIOUR[rules.game].summary(self.counts[agent]),
@@ -112,12 +110,3 @@ def interval(mean: float, deviations: float, deals: int, bound: float) -> tuple[
     low = mean - max(margin, unseen * (bound + mean))
     high = mean + max(margin, unseen * (bound - mean))
     return max(low, -bound), min(high, bound)
-
-
-def largest_return(rules: GameRules) -> float:
-    """No game's return lies further from zero than this."""
-    if isinstance(rules, agurk.Rules) and rules.reward == "points":
-        return float(
-            min(rules.limit - 1 + HIGHEST_VALUE, HIGHEST_VALUE * (rules.rounds or math.inf))
-        )
-    return 1.0

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.contract import AgentError
-from ..agents.files import users_path
 from ..agents.registry import AgentSpec, make, name_of, read_once
-from ..envs.game import GameRules
+from ..common.documents import Row, claim_folder
+from ..common.files import users_path
+from ..common.progress import progress_bar
+from ..envs.core.game import GameRules
 from .behaviour import BEHAVIOUR
-from .display import progress_bar
-from .documents import Row, claim_folder
 from .engines import Engine, check_engine, run_jobs
 from .ledger import Ledger
 from .matches import Sitting, checked_seed, deals_for
@@ -134,15 +134,16 @@ def _names(specs: list[AgentSpec]) -> list[str]:
 
 
 def _play(ledger: Ledger, engine: Engine, workers: int | None, progress: bool) -> None:
-    count = games = 0
+    count = games = played = 0
     for _, part in ledger.unplayed():
         count, games = count + 1, games + part.games
     parts, jobs = itertools.tee(ledger.unplayed())
     outcomes = run_jobs((part.play for _, part in jobs), count, engine, workers)
-    with contextlib.closing(outcomes), progress_bar("games", games, progress) as advance:
+    with contextlib.closing(outcomes), progress_bar("Playing", progress and count > 0) as report:
         for totals, (index, part) in zip(outcomes, parts, strict=True):
             ledger.enter(index, part, totals)
-            advance(part.games)
+            played += part.games
+            report(played / games, f"{played:,} of {games:,} games")
 
 
 def _conclude(schedule: _Schedule, ledger: Ledger, folder: Path | None) -> Tournament:

@@ -11,15 +11,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from jugurk.agents.ladder import LADDER
-from jugurk.envs import table
-from jugurk.envs.bits import lowest, spread
-from jugurk.envs.cards import RANKS
-from jugurk.envs.compiler import Record, kernel
+from jugurk.common.arrays import Array, Record
+from jugurk.common.bits import lowest, spread
+from jugurk.common.compiler import kernel
+from jugurk.common.options import option
+from jugurk.envs.core import state as table
+from jugurk.envs.core.cards import RANKS
+from jugurk.envs.core.fields import Field
+from jugurk.envs.core.game import Game, GameRules
 from jugurk.envs.entry import Entry
-from jugurk.envs.fields import Field
-from jugurk.envs.game import Game, GameRules
-from jugurk.envs.loops import Array
-from jugurk.envs.options import option
 from jugurk.evaluation import play_match
 from jugurk.evaluation.behaviour import BEHAVIOUR, Behaviour, Rate
 from jugurk.training import train

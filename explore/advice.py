@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..agents.registry import AgentSpec, make
+from ..common.arrays import Array
+from ..common.options import whole_number
 from ..envs import agurk
 from ..envs.agurk.rules import MAX_CARDS
-from ..envs.loops import Array
-from ..envs.options import whole_number
 
 
 class Saving:

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..envs.cards import CARD_NAMES, CARDS, parse_deck
-from ..envs.game import GameRules, game_of
-from ..envs.loops import Array
-from ..envs.options import Options, option, whole_number
-from ..envs.tables import Tables
+from ..common.arrays import Array
+from ..common.options import Options, option, whole_number
+from ..envs.core.cards import CARD_NAMES, parse_deck
+from ..envs.core.game import GameRules, game_of
+from ..envs.core.tables import Opening, Tables
 
 _MAX_COUNT = 2**62
 
@@ -56,11 +56,9 @@ class Board:
         self.names = self.game.action_names(rules)
         self.returns = np.zeros(rules.players)
         self._tables = Tables(rules, 1, deal.seed, first_table=deal.table)
-        state, top = self.state, parse_deck(deal.deck)
-        state["game"] = deal.number - 1
-        state["deck"] = top + [card for card in range(CARDS) if card not in top]
-        state["stacked"] = len(top)
-        self.game.start(state, first_dealer(rules, deal.dealer))
+        self.state["game"] = deal.number - 1
+        options = {"deck": deal.deck, "dealer": deal.dealer}
+        self._tables.start(self._tables.all_rows, Opening.from_options(options, rules))
 
     @property
     def state(self) -> Any:

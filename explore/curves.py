@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import SCALARS, EventAccumulator
 
-from ..agents.files import users_path
-from ..envs.loops import Array
+from ..common.arrays import Array
+from ..common.files import users_path
 
 
 class Curve(NamedTuple):

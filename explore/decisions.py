@@ -8,13 +8,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..agents.registry import AgentSpec, make
+from ..common.arrays import Array
+from ..common.options import suggestion, whole_number
 from ..envs.agurk.rules import LOWEST_VALUE
-from ..envs.cards import ALL_RANKS, RANKS
-from ..envs.game import GameRules
+from ..envs.core.cards import ALL_RANKS, RANKS
+from ..envs.core.game import GameRules
+from ..envs.core.tables import Tables
 from ..envs.jug.rules import ACCEPT
-from ..envs.loops import Array
-from ..envs.options import suggestion, whole_number
-from ..envs.tables import Tables
 
 MAX_GAMES = 100_000
 MAX_DECISIONS = 20_000_000

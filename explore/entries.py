@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ..envs.cards import (
+from ..envs.core.cards import (
     CARD_NAMES,
     RANK_NAMES,
     RANK_WORDS,

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from ..envs.cards import SUIT_LETTERS, SUIT_SYMBOLS
-from ..envs.game import Game
+from ..envs.core.cards import SUIT_LETTERS, SUIT_SYMBOLS
+from ..envs.core.game import Game
 
 YOU = "you"
 _LONGEST_NAME = 24

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from ..envs.options import suggestion
+from ..common.options import suggestion
 from ..evaluation import Match
 from ..evaluation.plots import plot_matrix
 from .curves import read_curves

@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import agents
 from ..agents.registry import AgentSpec
-from ..envs.cards import CARD_NAMES, parse_deck
-from ..envs.game import GameRules, game_of
+from ..common.options import whole_number
+from ..envs.core.cards import CARD_NAMES, parse_deck
+from ..envs.core.game import GameRules, game_of
 from ..envs.jug.rules import HAND, lay_has_extras
-from ..envs.options import whole_number
 from .board import Board, Deal, first_dealer
 from .entries import read_cards, read_moves
 

@@ -3,11 +3,10 @@
 import numpy as np
 
 from ..agents.registry import AgentSpec, make
-from ..envs.chance import branch, uniform
-from ..envs.game import GameRules
-from ..envs.options import whole_number
-from ..envs.table import stream
-from ..evaluation.arena import SAMPLING_STREAM
+from ..common.options import whole_number
+from ..envs.core.chance import branch, uniform
+from ..envs.core.game import GameRules
+from ..envs.core.state import CALLER_STREAM, stream
 from .board import Board, Deal
 from .replay import Move, Replay
 from .seating import Opponents, make_opponents, play_agent
@@ -26,7 +25,7 @@ def record(
     seated = lineup[-seat:] + lineup[:-seat]
     deal = Deal(seed=seed, table=table)
     board = Board(rules, deal)
-    key = np.uint64(branch(np.uint64(stream(board.state, SAMPLING_STREAM)), seat))
+    key = np.uint64(branch(np.uint64(stream(board.state, CALLER_STREAM)), seat))
     moves: list[Move] = []
     while (to_act := board.to_act) is not None:
         moves.append(play_agent(seated[to_act], board, uniform(key, len(moves))))

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..agents.files import read_text, users_path, write_atomically
-from ..envs.game import GameRules, game_named, game_of
-from ..envs.options import real_number, whole_number
+from ..common.files import read_text, users_path, write_atomically
+from ..common.options import real_number, whole_number
+from ..envs.core.game import GameRules, game_named, game_of
 from .board import Board, Deal
 
 FORMAT = "jugurk-replay"

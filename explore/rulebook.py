@@ -1,8 +1,8 @@
 """The rules of the table in hand, for someone who has never played."""
 
 from ..envs import agurk, jug
-from ..envs.game import GameRules
-from ..envs.words import counted
+from ..envs.core.game import GameRules
+from ..envs.core.words import counted
 
 
 def rules_in_words(rules: GameRules) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..agents import Agent, make
 from ..agents.contract import sample_rows
 from ..agents.registry import AgentSpec
-from ..envs.game import GameRules
+from ..envs.core.game import GameRules
 from .board import Board
 from .replay import Move
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import agents
 from ..agents.registry import AgentSpec
-from ..envs.game import GameRules, game_of
-from ..envs.options import whole_number
+from ..common.options import whole_number
+from ..envs.core.game import GameRules, game_of
 from .board import Board, Deal, is_pick, seed_or_fresh
 from .narration import YOU, seat_names
 from .position import Opinion, opinion_of

@@ -13,9 +13,9 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError("the table and the viewer need jugurk's 'notebooks' extra") from error
 
 from ..agents.registry import AgentSpec
+from ..common.options import whole_number
 from ..envs import agurk
-from ..envs.game import GameRules, game_of
-from ..envs.options import whole_number
+from ..envs.core.game import GameRules, game_of
 from .board import Board, is_pick
 from .narration import narrate, seat_names
 from .replay import Move, Replay, boards

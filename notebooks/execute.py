@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from jugurk.agents.files import write_atomically
+from jugurk.common.files import write_atomically
 
 NOTEBOOKS = sorted(Path(__file__).parent.glob("*.ipynb"))
 WIDGET = "application/vnd.jupyter.widget-view+json"

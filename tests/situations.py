@@ -4,7 +4,7 @@ import numpy as np
 from playing import uniform_actions
 
 from jugurk import agents
-from jugurk.envs.tables import Tables
+from jugurk.envs.core.tables import Tables
 
 
 def positions(rules, rows=60, steps=90, seed=0, by="heuristic"):

@@ -7,7 +7,7 @@ import time
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from jugurk.agents import checkpoint
+from jugurk.agents.neural import checkpoint
 
 TINY = {
     "steps": 6000,

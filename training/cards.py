@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Sequence
 
 from ..agents import Policy, names
+from ..common.arrays import Array
 from ..envs.batch import Batch, Step
-from ..envs.game import GameRules, game_of
-from ..envs.loops import Array
+from ..envs.core.game import GameRules, game_of
 from ..evaluation import play_match
 from .hoards import deal_hoards
 from .secrets import SECRETS

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 
 import tomli_w
 
-from ..agents.files import read_toml, users_path
-from ..envs.game import GAMES, GameRules
-from ..envs.options import suggestion, whole_number
+from ..common.files import read_toml, users_path
+from ..common.options import suggestion, whole_number
+from ..envs.core.game import GAMES, GameRules
 from .cards import CardTask
 from .poker import POKER_GAMES, PokerTask
 from .settings import Settings

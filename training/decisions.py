@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ..envs.compiler import kernel
-from ..envs.loops import Array
+from ..common.arrays import Array
+from ..common.compiler import kernel
 from .returns import GAME_OVER, NO_ROW, PENDING
 
 

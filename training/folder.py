@@ -11,9 +11,9 @@ from pathlib import Path
 import filelock
 from torch.utils.tensorboard import SummaryWriter
 
-from ..agents import checkpoint
-from ..agents.checkpoint import AGENT_FILE, Checkpoint
-from ..agents.files import write_atomically
+from ..agents.neural import checkpoint
+from ..agents.neural.checkpoint import AGENT_FILE, Checkpoint
+from ..common.files import write_atomically
 from .config import FORMAT, Config, resolve
 
 _LOCK = ".lock"

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..agents import make
-from ..agents.files import read_toml, users_path
-from ..envs.game import GAMES
-from ..envs.options import Options, one_of, option
+from ..common.files import read_toml, users_path
+from ..common.options import Options, one_of, option
+from ..envs.core.game import GAMES
 from ..evaluation.matches import MAX_GAMES
 from .config import Config, resolve
 from .run import check

@@ -4,14 +4,12 @@ A seat that draws every turn can corner the suit, and then nobody else can go ou
 seldom gets that far, so without these games a policy never learns the attack or its defence.
 """
 
-from ..envs.cards import CARDS
-from ..envs.chance import below, uniform
-from ..envs.compiler import kernel
+from ..common.arrays import Array
+from ..common.compiler import kernel
+from ..envs.core.cards import CARDS
+from ..envs.core.chance import below, uniform
+from ..envs.core.state import CALLER_STREAM, seat_at, stream
 from ..envs.jug.rules import update_legal
-from ..envs.loops import Array
-from ..envs.table import PLAY_STREAM, seat_at, stream
-
-_HOARD_STREAM = PLAY_STREAM + 1
 
 
 @kernel
@@ -19,7 +17,7 @@ def deal_hoards(states: Array, rows: Array) -> None:
     """One seat of each new game gets any share of the stock, and the others mostly little."""
     for row in rows:
         state = states[row]
-        key = stream(state, _HOARD_STREAM)
+        key = stream(state, CALLER_STREAM)
         hoarder = int(below(key, state.players, state.players))
         for offset in range(state.players):
             seat = seat_at(state, hoarder, offset)

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ..agents.checkpoint import Checkpoint, Header, layout_name, network_arrays
 from ..agents.contract import Agent
-from ..agents.encodings import encoding_for
-from ..agents.network import Perceptron, blank_perceptron
-from ..agents.trained import NetworkPolicy
-from ..envs.loops import Array
+from ..agents.neural.checkpoint import Checkpoint, Header, layout_name, network_arrays
+from ..agents.neural.encoding import encoding_for
+from ..agents.neural.network import Perceptron, blank_perceptron
+from ..agents.neural.policy import NetworkPolicy
+from ..common.arrays import Array
 from .optimiser import Soap
 from .ranks import Ranks, precision_named, torch_threads
 from .rollout import Rollout

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..agents.contract import Policy
+from ..common.arrays import Array
 from ..envs.batch import Step
-from ..envs.loops import Array
 
 POKER_GAMES = ("kuhn_poker", "leduc_poker")
 _CHANCE, _TERMINAL = -1, -4  # OpenSpiel's numbers for these in place of a player

@@ -9,7 +9,7 @@ import torch
 from llvmlite.binding import get_host_cpu_features
 from torch import distributed
 
-from ..envs.loops import Array
+from ..common.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Credit for each seat's decisions, whoever moves in between."""
 
-from ..envs.compiler import kernel
-from ..envs.loops import Array
+from ..common.arrays import Array
+from ..common.compiler import kernel
 
 # In place of the row of the same seat's next decision.
 GAME_OVER = -1

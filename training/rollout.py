@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from ..agents.contract import Agent, sample_rows
-from ..agents.encodings import Encoding
-from ..agents.network import Perceptron, masked
-from ..envs.loops import Array
+from ..agents.neural.encoding import Encoding
+from ..agents.neural.network import Perceptron, masked
+from ..common.arrays import Array
 from .decisions import Decisions, act, admit, settle
 from .returns import NO_ROW
 from .settings import Settings

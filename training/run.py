@@ -15,14 +15,15 @@ from typing import Any
 from torch.utils.tensorboard import SummaryWriter
 
 from .. import agents
-from ..agents import checkpoint, trained
-from ..agents.checkpoint import Checkpoint
-from ..agents.files import users_path
-from ..envs.game import GameRules
+from ..agents import trained
+from ..agents.neural import checkpoint
+from ..agents.neural.checkpoint import Checkpoint
+from ..common.files import users_path
+from ..common.progress import Report, progress_bar
+from ..envs.core.game import GameRules
 from .config import Config, ConfigSource, resolve
 from .folder import RunFolder
 from .learner import Learner
-from .progress import Report, progress_bar
 from .ranks import device_named, joined
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..common.arrays import Array, Record
+from ..common.bits import count, lowest, write
+from ..common.compiler import kernel
 from ..envs.agurk.rules import MAX_CARDS, is_playing, next_in_play, ranks_of
-from ..envs.bits import count, lowest, write
-from ..envs.cards import ALL_RANKS, CARDS, RANKS
-from ..envs.compiler import Record, kernel
+from ..envs.core.cards import ALL_RANKS, CARDS, RANKS
+from ..envs.core.state import left_of, seat_at
 from ..envs.jug.rules import CALL_EXTRA, CALL_JUG, call_is_right, pile_of
-from ..envs.loops import Array
-from ..envs.table import left_of, seat_at
 
 
 class Secrets(NamedTuple):

@@ -3,9 +3,9 @@
 import dataclasses
 from typing import Literal
 
+from ..common.options import Options, option
 from ..envs.batch import MAX_THREADS
-from ..envs.options import Options, option
-from ..envs.tables import MAX_TABLES
+from ..envs.core.tables import MAX_TABLES
 
 MAX_BATCH = 4_000_000
 MAX_WIDTH = 4096

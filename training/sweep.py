@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..agents.files import users_path, write_atomically
+from ..common.documents import Row, claim_folder, read_json, to_csv, to_json
+from ..common.files import users_path, write_atomically
+from ..common.progress import progress_bar
 from ..evaluation import play_match
-from ..evaluation.display import progress_bar
-from ..evaluation.documents import Row, claim_folder, read_json, to_csv, to_json
 from ..evaluation.engines import Engine, check_engine, run_jobs
 from ..evaluation.results import RESULTS_FILE, path_of_results
 from .config import Config
@@ -77,9 +77,9 @@ def run_sweep(
     ]
     threads = max(config.settings.threads or 1 for config in grid.configs)
     outcomes = run_jobs(jobs, len(jobs), engine, workers, threads)
-    with contextlib.closing(outcomes), progress_bar("runs", len(jobs), progress) as advance:
-        for _ in outcomes:
-            advance(1)
+    with contextlib.closing(outcomes), progress_bar("Sweep", progress and bool(jobs)) as report:
+        for done, _ in enumerate(outcomes, 1):
+            report(done / len(jobs), f"{done:,} of {len(jobs):,} runs")
 
     rows = [
         {"run": run.name, **point, **read_json(run / _RESULT_FILE, "sweep-run", _FIGURES)}

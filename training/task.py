@@ -3,8 +3,8 @@
 from typing import Any, Protocol
 
 from ..agents.contract import Policy
+from ..common.arrays import Array
 from ..envs.batch import Step
-from ..envs.loops import Array
 
 
 class Arena(Protocol):

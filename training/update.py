@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..agents.network import Perceptron, masked
+from ..agents.neural.network import Perceptron, masked
 from .decisions import Decisions
 from .ranks import Ranks
 from .returns import PENDING, refund_luck, trace_surprises

@@ -3,10 +3,10 @@
 import dataclasses
 from typing import Any, ClassVar, Literal
 
-from ..cards import CARDS
-from ..game import GameRules
-from ..options import option, whole_number
-from .rules import MAX_CARDS, MAX_LIMIT, SEATS
+from ...common.options import option, whole_number
+from ..core.cards import CARDS
+from ..core.game import GameRules
+from .rules import HIGHEST_VALUE, MAX_CARDS, MAX_LIMIT, SEATS
 
 # Each round scores at least two points, so no game lasts this long.
 _ENDLESS = SEATS * MAX_LIMIT
@@ -50,3 +50,8 @@ class Rules(GameRules):
             "elimination": self.elimination,
             "reward_points": self.reward == "points",
         }
+
+    def largest_return(self) -> float:
+        if self.reward == "win":
+            return 1.0
+        return float(min(self.limit - 1 + HIGHEST_VALUE, HIGHEST_VALUE * (self.rounds or _ENDLESS)))

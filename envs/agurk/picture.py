@@ -1,7 +1,7 @@
 """A view of Agurk as a picture: the viewer below, and the other seats clockwise round the trick."""
 
-from ..drawing import BOTTOM, CORAL, GOLD, PALE, TOP, WIDTH, Box, Canvas, card_box
-from ..loops import Array
+from ...common.arrays import Array
+from ..render.canvas import BOTTOM, CORAL, GOLD, PALE, TOP, WIDTH, Box, Canvas, card_box
 from .text import narrate
 from .views import View
 

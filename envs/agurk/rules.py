@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..bits import count, lowest, spread
-from ..cards import ALL_RANKS, NO_CARD, RANKS
-from ..compiler import Record, inlined, kernel
-from ..table import (
+from ...common.arrays import Record
+from ...common.bits import count, lowest, spread
+from ...common.compiler import inlined, kernel
+from ..core.cards import ALL_RANKS, NO_CARD, RANKS
+from ..core.state import (
     clear_rewards,
     deal_hands,
     end_game,

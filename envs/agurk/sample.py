@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ..bits import clear, count, lowest
-from ..cards import ALL_CARDS, NO_CARD, RANKS
-from ..chance import branch
-from ..compiler import Record, kernel
-from ..reading import marked, tally, whole
-from ..unseen import some_of
+from ...common.arrays import Record
+from ...common.bits import clear, count, lowest
+from ...common.compiler import kernel
+from ..core.cards import ALL_CARDS, NO_CARD, RANKS
+from ..core.chance import branch
+from ..core.reading import marked, tally, whole
+from ..core.unseen import some_of
 from .rules import (
     DEUCES,
     HIGHEST_VALUE,

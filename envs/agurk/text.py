@@ -1,7 +1,7 @@
 """A view of Agurk in words."""
 
-from ..game import seat_name
-from ..words import counted, forfeiture, seat_label, seats_in_words, victory
+from ..core.game import seat_name
+from ..core.words import counted, forfeiture, seat_label, seats_in_words, victory
 from .views import View
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..cards import CARD_NAMES, NO_CARD, RANK_NAMES, RANKS, card_names, parse_card
-from ..compiler import Record
+from ...common.arrays import Record
+from ..core.cards import CARD_NAMES, NO_CARD, RANK_NAMES, RANKS, card_names, parse_card
 from .options import Rules
 from .rules import DEALT
 

@@ -1,7 +1,8 @@
 """Jug: shed your hand by laying cards face down, honestly or not."""
 
-from ..entry import Entry
-from ..game import Game
+from ...common.arrays import Array
+from ..core.game import Game
+from ..entry import register
 from .observation import FIELDS, observe
 from .options import Rules
 from .rules import STATE, apply, forfeit, start
@@ -9,6 +10,14 @@ from .text import describe, narrate
 from .views import View, action_names, view
 
 __all__ = ["Rules", "View", "batch", "env", "layout"]
+
+
+def _draw(view: View) -> Array:
+    # Imported here, so that the game loads without a drawing library.
+    from .picture import draw
+
+    return draw(view)
+
 
 GAME = Game(
     name="jug",
@@ -24,8 +33,9 @@ GAME = Game(
     view=view,
     narrate=narrate,
     describe=describe,
+    draw=_draw,
 )
 
 layout = GAME.layout
-env = Entry(Rules).env
-batch = Entry(Rules).batch
+_entry = register(GAME)
+env, batch = _entry.env, _entry.batch

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ..bits import clear, count, lowest, spread
-from ..cards import CARDS, RANKS
-from ..compiler import Record, inlined
-from ..fields import Field
-from ..table import is_over, offset_of, seat_at
+from ...common.arrays import Record
+from ...common.bits import clear, count, lowest, spread
+from ...common.compiler import inlined
+from ..core.cards import CARDS, RANKS
+from ..core.fields import Field
+from ..core.state import is_over, offset_of, seat_at
 from .rules import ACCEPT, ANSWERS, MAX_DRAWS, MAX_TURNS, SEATS
 
 FIELDS = (

@@ -3,9 +3,9 @@
 import dataclasses
 from typing import Any, ClassVar, Literal
 
-from ..cards import CARDS
-from ..game import GameRules
-from ..options import option
+from ...common.options import option
+from ..core.cards import CARDS
+from ..core.game import GameRules
 from .rules import MAX_TURNS, SEATS
 
 
@@ -33,3 +33,10 @@ class Rules(GameRules):
             "wrong_caller_lays": self.wrong_caller_lays,
             "max_turns": self.max_turns,
         }
+
+    def largest_return(self) -> float:
+        return 1.0
+
+    def seats_reached(self) -> int:
+        # A turn takes a layer and an answerer, who lays next unless it loses its turn.
+        return self.max_turns + 1 if self.wrong_caller_lays else 2 * self.max_turns

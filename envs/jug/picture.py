@@ -1,8 +1,8 @@
 """A view of Jug as a picture: the viewer below, and the other seats clockwise above."""
 
-from ..drawing import CORAL, GOLD, PALE, WHITE, WIDTH, Box, Canvas, card_box, with_symbol
-from ..loops import Array
-from ..words import counted
+from ...common.arrays import Array
+from ..core.words import counted
+from ..render.canvas import CORAL, GOLD, PALE, WHITE, WIDTH, Box, Canvas, card_box, with_symbol
 from .text import narrate
 from .views import Lay, View
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ..bits import count, spread
-from ..cards import CARDS, RANKS
-from ..chance import uniform
-from ..compiler import Record, inlined, kernel
-from ..table import (
+from ...common.arrays import Record
+from ...common.bits import count, spread
+from ...common.compiler import inlined, kernel
+from ..core.cards import CARDS, RANKS
+from ..core.chance import uniform
+from ..core.state import (
     PLAY_STREAM,
     close_table,
     deal_hands,

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ..bits import above, clear, count, lowest
-from ..cards import ALL_CARDS, ALL_RANKS, CARDS, RANKS
-from ..chance import branch, uniform
-from ..compiler import Record, kernel
-from ..reading import marked, tally, whole
-from ..unseen import some_of
+from ...common.arrays import Record
+from ...common.bits import above, clear, count, lowest
+from ...common.compiler import kernel
+from ..core.cards import ALL_CARDS, ALL_RANKS, CARDS, RANKS
+from ..core.chance import branch, uniform
+from ..core.reading import marked, tally, whole
+from ..core.unseen import some_of
 from .rules import ACCEPT, ANSWERS, MAX_DRAWS, MAX_TURNS, SEATS, update_legal
 
 # The observation cannot say how others play, so these are assumed of them.

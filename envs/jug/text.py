@@ -1,8 +1,8 @@
 """A view of Jug in words."""
 
-from ..cards import card_in_words
-from ..game import seat_name
-from ..words import counted, forfeiture, seat_label, victory
+from ..core.cards import card_in_words
+from ..core.game import seat_name
+from ..core.words import counted, forfeiture, seat_label, victory
 from .views import Answer, Lay, View
 
 

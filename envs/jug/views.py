@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..cards import CARD_NAMES, CARDS, RANK_NAMES, RANKS, SUIT_WORDS, card_names
-from ..compiler import Record
+from ...common.arrays import Record
+from ..core.cards import CARD_NAMES, CARDS, RANK_NAMES, RANKS, SUIT_WORDS, card_names
 from .observation import apparent_sizes
 from .options import Rules
 from .rules import ACCEPT, DRAW, SAY, lay_is_false

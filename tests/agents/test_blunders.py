@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from jugurk import agents
-from jugurk.agents.encodings import encoding_for
+from jugurk.agents.neural.encoding import encoding_for
 from jugurk.envs import jug
+from jugurk.envs.core.tables import Tables
 from jugurk.envs.jug.rules import ACCEPT
-from jugurk.envs.tables import Tables
 
 GAMES = 30
 

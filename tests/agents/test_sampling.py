@@ -9,9 +9,9 @@ from situations import positions
 
 from jugurk.envs import agurk, jug
 from jugurk.envs.agurk.sample import sample as sample_agurk
-from jugurk.envs.cards import ALL_CARDS, card_names
+from jugurk.envs.core.cards import ALL_CARDS, card_names
+from jugurk.envs.core.tables import Tables
 from jugurk.envs.jug.sample import sample as sample_jug
-from jugurk.envs.tables import Tables
 
 SAMPLERS = {jug: sample_jug, agurk: sample_agurk}
 

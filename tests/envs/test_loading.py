@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 HEAVY = {"torch", "PIL", "matplotlib", "pygame", "IPython", "ipywidgets", "anywidget"}
 PLAY = """
 import sys
@@ -21,32 +23,42 @@ PACKAGE = {
     "constants.py": "BASE = 100",
     "unrelated.py": "OTHER = 1",
     "callee.py": """
-from jugurk.envs.compiler import kernel
+from jugurk.common.compiler import kernel
 from .constants import BASE
 
 @kernel
 def callee():
     return BASE + 1
+
+@kernel
+def other():
+    return 7
 """,
     "caller.py": """
-from jugurk.envs.compiler import kernel
-from .callee import callee
+from jugurk.common.compiler import kernel
+import tiny.callee
 
 @kernel
 def caller():
-    return callee()
+    return tiny.callee.callee()
 """,
-    "template.py": """
-def template():
-    return bound()
+    "closure.py": """
+from jugurk.common.compiler import kernel
+
+def around(bound):
+    @kernel
+    def closure():
+        return bound()
+
+    return closure
 """,
 }
 CALL = """
-from jugurk.envs.compiler import specialise
+from tiny.callee import other
 from tiny.caller import caller
-from tiny.template import template
+from tiny.closure import around
 
-for function in (caller, specialise(template, "tiny", bound=caller)):
+for function in (caller, around(caller), around(other)):
     print(function(), "cached" if function.stats.cache_hits else "compiled")
 """
 
@@ -63,6 +75,7 @@ def test_playing_loads_no_training_drawing_or_notebook_library(tmp_path):
     assert not loaded & HEAVY
 
 
+@pytest.mark.slow
 def test_the_kernel_cache_follows_callees_and_constants_in_other_files(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     (tmp_path / "tiny").mkdir()
@@ -73,7 +86,15 @@ def test_the_kernel_cache_follows_callees_and_constants_in_other_files(tmp_path,
         (tmp_path / "tiny" / name).write_text(PACKAGE[name].replace(old, new))
         return output_of(CALL, tmp_path)
 
-    assert output_of(CALL, tmp_path) == ["101", "compiled"] * 2
-    assert after_editing("unrelated.py", "1", "2") == ["101", "cached"] * 2
-    assert after_editing("callee.py", "+ 1", "+ 2") == ["102", "compiled"] * 2
-    assert after_editing("constants.py", "100", "200") == ["202", "compiled"] * 2
+    def answers(value, how, others="cached"):
+        return [value, how, value, how, "7", others]
+
+    assert output_of(CALL, tmp_path) == answers("101", "compiled", "compiled")
+    patched = "import tiny.callee; tiny.callee.BASE = 500" + CALL
+    assert output_of(patched, tmp_path) == answers("501", "compiled")
+    # The callee keeps the code that it has, and that must not be filed under the new value.
+    late = "import tiny.callee as c; c.callee(); c.BASE = 200" + CALL
+    assert output_of(late, tmp_path) == answers("101", "compiled")
+    assert after_editing("unrelated.py", "1", "2") == answers("101", "cached")
+    assert after_editing("constants.py", "100", "200") == answers("201", "compiled")
+    assert after_editing("callee.py", "+ 1", "+ 2") == answers("202", "compiled")

@@ -9,8 +9,8 @@ from playing import deck_dealing, each_game, each_setup, moves, play, started
 from referee import DECK
 
 from jugurk.envs import agurk, jug
-from jugurk.envs.card_art import card_image
-from jugurk.envs.drawing import Box, Canvas
+from jugurk.envs.render.canvas import Box, Canvas
+from jugurk.envs.render.card_art import card_image
 
 
 def test_jugs_text_marks_a_bluff_only_for_those_who_know():

@@ -12,7 +12,7 @@ from open_spiel.python.algorithms import best_response
 
 from jugurk import agents
 from jugurk.envs import agurk, jug
-from jugurk.envs.cards import CARD_NAMES, parse_card
+from jugurk.envs.core.cards import CARD_NAMES, parse_card
 from jugurk.evaluation import exact_best_response, play_match
 from jugurk.evaluation.exact import solve
 

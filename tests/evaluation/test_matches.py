@@ -8,7 +8,7 @@ import pytest
 
 from jugurk import agents
 from jugurk.envs import agurk, jug
-from jugurk.envs.tables import Tables
+from jugurk.envs.core.tables import Tables
 from jugurk.evaluation import arena, matches, play_match
 
 SHORT = agurk.Rules(players=2, cards=3, rounds=1)

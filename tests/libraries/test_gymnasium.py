@@ -137,9 +137,9 @@ def test_a_seat_that_can_never_act_is_refused(max_turns, wrong_caller_lays, last
     options = {"players": 5, "max_turns": max_turns, "wrong_caller_lays": wrong_caller_lays}
     env = make("jug", seat=last_seat, **options)
     assert env.reset(seed=0)[1]["seat"] == last_seat
-    with pytest.raises(ValueError, match="never act with max_turns"):
+    with pytest.raises(ValueError, match=r"never act under .*max_turns"):
         make("jug", seat=last_seat + 1, **options)
-    with pytest.raises(ValueError, match="never act with max_turns"):
+    with pytest.raises(ValueError, match=r"never act under .*max_turns"):
         env.reset(options={"dealer": 3})
 
 

@@ -12,7 +12,8 @@ import safetensors.numpy
 import torch
 
 from jugurk import agents
-from jugurk.agents import checkpoint, trained
+from jugurk.agents import trained
+from jugurk.agents.neural import checkpoint
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import play_match
 from jugurk.training import train

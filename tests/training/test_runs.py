@@ -12,7 +12,7 @@ import torch
 from tiny_runs import COMMAND, TINY, assert_same_state, curves, flags, start, wait_for_progress
 
 from jugurk import agents
-from jugurk.agents import checkpoint
+from jugurk.agents.neural import checkpoint
 from jugurk.envs import jug
 from jugurk.evaluation import play_match
 from jugurk.training import train

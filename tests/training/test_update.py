@@ -4,9 +4,9 @@ import torch
 from tiny_runs import TINY
 
 from jugurk import agents
-from jugurk.agents import encodings
+from jugurk.agents.neural import encoding as encodings
 from jugurk.envs import agurk, jug
-from jugurk.envs.game import game_of
+from jugurk.envs.core.game import game_of
 from jugurk.evaluation import play_match
 from jugurk.training import train
 from jugurk.training.cards import CardTask

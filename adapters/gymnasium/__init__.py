@@ -1,0 +1,1 @@
+"""One seat against agents, as a Gymnasium environment."""

@@ -1,0 +1,85 @@
+"""One seat at one table as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from ...common.arrays import Array
+from ...common.options import whole_number
+from ...envs.render import RENDER_FPS, RENDER_MODES
+from .learner_tables import LearnerTables
+
+_INT64 = np.iinfo(np.int64)
+
+
+class SeatEnv(gymnasium.Env[Array, Any]):
+    """One learner against agents. A step is the learner's move and all the replies to it.
+
+    `settings` are the game's options, and:
+
+    - `opponents`: anything that `agents.make` takes, or a list of those. `"heuristic"` by default.
+    - `seat`: the learner's. By default it is drawn at each reset.
+    - `illegal`: whether an illegal action will `"forfeit"` the game (the default) or `"raise"`.
+    - `render_mode`, and what it should `reveal`: `"public"`, `"learner"`, `"all"` or a seat's name.
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(self, game: str, **settings: Any) -> None:
+        self._tables = tables = LearnerTables(game, 1, **settings)
+        self.rules = tables.rules
+        self.render_mode = tables.render_mode
+        self.action_names = tables.game.action_names(self.rules)
+        self.observation_space = spaces.Box(0, 1, (tables.game.observation_size,), np.float32)
+        self.action_space = spaces.Discrete(tables.game.actions)
+        self._over = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Start a game. `options` may give the `deck`'s top cards and the first `dealer`."""
+        tables = self._tables
+        opening = tables.opening(options)
+        if seed is not None:
+            super().reset(seed=whole_number("seed", seed, low=0))
+            tables.reseed(tables.all_rows, seed, self.np_random)
+        tables.deal(tables.all_rows, self.np_random, opening)
+        self._over = False
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if self._over:
+            raise RuntimeError("the game is over; call reset() first")
+        tables = self._tables
+        scalar = action[()] if isinstance(action, np.ndarray) else action
+        actions = np.array([whole_number("action", scalar, _INT64.min, _INT64.max)])
+        reward = tables.play(tables.all_rows, actions).item()
+        terminated, truncated = (flags.item() for flags in tables.endings(tables.all_rows))
+        self._over = terminated or truncated
+        observation, info = self._observe()
+        return observation, reward, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        """1 for each legal action, as int8. All 1 once the game is over."""
+        self._tables.require_deal()
+        return self._mask.copy()
+
+    def view(self, reveal: str = "learner") -> Any:
+        """What the learner knows, as named fields for people."""
+        self._tables.require_deal()
+        return self._tables.view(0, reveal)
+
+    def render(self) -> Any:
+        self._tables.require_deal()
+        return self._tables.render(0)
+
+    def _observe(self) -> tuple[Array, dict[str, Any]]:
+        observations, infos = self._tables.observe(self._tables.all_rows)
+        self._mask: Array = infos["action_mask"][0]
+        return observations[0], {
+            "action_mask": self._mask.copy(),
+            "seat": infos["seat"].item(),
+            "forfeited": infos["forfeited"].item(),
+        }

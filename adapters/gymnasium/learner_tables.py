@@ -1,0 +1,185 @@
+"""Tables with one learner each, where agents play the other seats: the engine under Gymnasium."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...common.arrays import Array
+from ...common.compiler import kernel
+from ...common.options import one_of, whole_number
+from ...envs.aec import Illegal
+from ...envs.core.game import GameRules, game_named, seat_name
+from ...envs.core.loops import first_illegal
+from ...envs.core.state import is_over
+from ...envs.core.tables import USUAL_OPENING, Opening, Tables
+from ...envs.render import render, render_modes
+from .opponents import Opponents, OpponentSpec
+
+MAX_REDEALS = 2000
+
+
+class LearnerTables:
+    """Between calls, each table either awaits its learner or holds a finished game."""
+
+    def __init__(
+        self,
+        game: str,
+        tables: int,
+        /,
+        *,
+        opponents: OpponentSpec = "heuristic",
+        seat: int | None = None,
+        illegal: Illegal = "forfeit",
+        render_mode: str | None = None,
+        reveal: str = "public",
+        **options: Any,
+    ) -> None:
+        self.game = game_named(game)
+        self.rules = rules = self.game.rules_type.from_mapping(options)
+        self._seat = None if seat is None else whole_number("seat", seat, 0, rules.players - 1)
+        _require_a_turn(rules, self._seat, dealer=rules.players - 1)
+        self._illegal = one_of("illegal", illegal, ("raise", "forfeit"))
+        self.render_mode = one_of("render_mode", render_mode, (None, *render_modes(self.game)))
+        self._seat_numbers = {seat_name(seat): seat for seat in range(rules.players)}
+        self._reveal = self._checked_reveal(reveal)
+        self._opponents = Opponents(opponents, rules, tables)
+        self._tables = Tables(rules, tables)
+        self.all_rows = self._tables.all_rows
+        self.seats = np.full(tables, self._seat or 0)
+        self._in_play = False
+
+    def opening(self, options: Mapping[str, Any] | None) -> Opening:
+        opening = Opening.from_options(options, self.rules)
+        if opening.dealer is not None:
+            _require_a_turn(self.rules, self._seat, opening.dealer)
+        return opening
+
+    def reseed(self, rows: Array, seed: int, generator: np.random.Generator) -> None:
+        """Restart the opponents, and the deals of these tables."""
+        self._opponents.reseed(generator)
+        others = np.delete(self.all_rows, rows)
+        games_in_play = self._tables.states[others]
+        self._tables.reseed(seed)
+        self._tables.states[others] = games_in_play
+
+    def deal(
+        self,
+        rows: Array,
+        generator: np.random.Generator,
+        opening: Opening = USUAL_OPENING,
+    ) -> None:
+        """Start new games at these tables, and play each up to its learner's first move."""
+        self._in_play = False
+        wasted = 0
+        while len(rows):
+            if wasted >= MAX_REDEALS:
+                raise ValueError(
+                    f"these opponents ended {wasted:,} games in a row before the learner could "
+                    "act; change the seat, the opponents or the options"
+                )
+            if self._seat is None:
+                self.seats[rows] = generator.integers(self.rules.players, size=len(rows))
+            self._opponents.draw(rows, generator)
+            self._tables.start(rows, opening)
+            # No game pays a reward before its end unless every seat has acted.
+            self._let_opponents_play(rows)
+            missed = rows[np.logical_or(*self.endings(rows))]
+            wasted = wasted + len(rows) if len(missed) == len(rows) else 0
+            rows = missed
+        self._in_play = True
+
+    def play(self, rows: Array, actions: Array) -> Array:
+        """Play the learners' int64 actions and the replies. Gives every table's reward."""
+        self.require_deal()
+        tables, playing = self._tables, rows
+        if self._illegal == "raise":
+            tables.checked(rows, actions)
+        elif first_illegal(tables.states, rows, actions) >= 0:
+            known = actions.clip(0, self.game.actions - 1)
+            legal = (known == actions) & (tables.states["legal"][rows, known] != 0)
+            for row in rows[~legal]:
+                self.game.forfeit(tables.states[row])
+            playing, actions = rows[legal], actions[legal]
+        # If an opponent raises, the tables are left on its turn and must be reset.
+        self._in_play = False
+        self.game.loops.play(tables.states, playing, actions)
+        rewards = self._let_opponents_play(rows)
+        self._in_play = True
+        return rewards
+
+    def observe(self, rows: Array) -> tuple[Array, dict[str, Array]]:
+        """The learners' observations and infos, in new arrays."""
+        self.require_deal()
+        seats = self.seats[rows]
+        observations, masks = self._tables.observe(rows, seats)
+        forfeited = np.empty(len(rows), np.bool_)
+        _mark_finished(self._tables.states, rows, masks, forfeited)
+        return observations, {"action_mask": masks, "seat": seats, "forfeited": forfeited}
+
+    def endings(self, rows: Array) -> tuple[Array, Array]:
+        """Which of these tables are terminated, and which truncated."""
+        states = self._tables.states
+        return states["terminated"][rows], states["truncated"][rows]
+
+    def view(self, row: int, reveal: str) -> Any:
+        seat = self._seat_numbers.get(self._checked_reveal(reveal))
+        if reveal == "learner":
+            seat = int(self.seats[row])
+        return self.game.view(self._tables.states[row], seat, reveal == "all")
+
+    def render(self, row: int) -> Any:
+        return render(self.game, self.render_mode, lambda: self.view(row, self._reveal))
+
+    def require_deal(self) -> None:
+        if not self._in_play:
+            raise RuntimeError("there is no game in play; call reset() first")
+
+    def _let_opponents_play(self, rows: Array) -> Array:
+        """Play on until the learners' turns. Gives what they earned, from the last move on."""
+        tables = self._tables
+        rewards = np.zeros(len(self.seats))
+        rows = rows.copy()
+        while True:
+            if self.render_mode == "human":
+                for row in rows:
+                    self.render(row)
+            rows = rows[: _collect(tables.states, self.seats, rewards, rows)]
+            if not len(rows):
+                return rewards
+            to_act = tables.states["seat"][rows]
+            places = to_act - self.seats[rows]
+            actions = self._opponents.actions(rows, places, *tables.observe(rows, to_act))
+            self.game.loops.play(tables.states, rows, actions)
+
+    def _checked_reveal(self, reveal: str) -> str:
+        return str(one_of("reveal", reveal, ("public", "learner", "all", *self._seat_numbers)))
+
+
+def _require_a_turn(rules: GameRules, seat: int | None, dealer: int) -> None:
+    if seat is not None and (seat - dealer - 1) % rules.players >= rules.seats_reached():
+        raise ValueError(f"seat={seat} can never act under {rules}: the game ends first")
+
+
+@kernel
+def _collect(states: Array, seats: Array, rewards: Array, rows: Array) -> int:
+    """Add the last move's rewards. Moves the rows that await an opponent first, and counts them."""
+    waiting = 0
+    for row in rows:
+        state = states[row]
+        rewards[row] += state.rewards[seats[row]]
+        if state.seat != seats[row] and not is_over(state):
+            rows[waiting] = row
+            waiting += 1
+    return waiting
+
+
+@kernel
+def _mark_finished(states: Array, rows: Array, masks: Array, forfeited: Array) -> None:
+    """A finished game allows every action, so that a masked policy's output stays finite."""
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        forfeited[index] = state.forfeiter >= 0
+        if is_over(state):
+            for action in range(masks.shape[1]):
+                masks[index, action] = 1

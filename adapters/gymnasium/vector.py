@@ -1,0 +1,123 @@
+"""One seat at each of many tables as a Gymnasium vector environment."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from ...common.arrays import Array
+from ...common.options import one_of, whole_number
+from ...envs.core.tables import MAX_TABLES
+from .env import SeatEnv
+from .learner_tables import LearnerTables
+
+
+class SeatVectorEnv(VectorEnv[Array, Array, Array]):
+    """`num_envs` tables as in `SeatEnv`, with the opponents answered in batches."""
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_TABLES)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            one_of("autoreset_mode", autoreset_mode, (mode.value for mode in AutoresetMode))
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**SeatEnv.metadata, "autoreset_mode": self.autoreset_mode}
+        self._tables = tables = LearnerTables(game, self.num_envs, **settings)
+        self.rules = tables.rules
+        self.render_mode = tables.render_mode
+        self.action_names = tables.game.action_names(self.rules)
+        shape = (tables.game.observation_size,)
+        self.single_observation_space = spaces.Box(0, 1, shape, np.float32)
+        self.single_action_space = spaces.Discrete(tables.game.actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Start new games. `options` may give a `deck`, a `dealer` and a `reset_mask`."""
+        tables = self._tables
+        opening = tables.opening(options)
+        rows = self._rows_to_reset((options or {}).get("reset_mask"))
+        if seed is not None:
+            super().reset(seed=whole_number("seed", seed, low=0))
+            tables.reseed(rows, seed, self.np_random)
+        tables.deal(rows, self.np_random, opening)
+        return self._observe()
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        tables = self._tables
+        tables.require_deal()
+        actions = self._column("actions", actions, "iu", "whole numbers").astype(np.int64)
+        was_over = np.logical_or(*tables.endings(tables.all_rows))
+        playing, finished = np.flatnonzero(~was_over), np.flatnonzero(was_over)
+        if len(finished) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise RuntimeError(f"table {finished[0]}: the game is over; call reset() first")
+        rewards = tables.play(playing, actions[playing])
+        tables.deal(finished, self.np_random)
+        terminated, truncated = tables.endings(tables.all_rows)
+        final = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            final = self._deal_again(terminated | truncated)
+        observations, infos = self._observe()
+        return observations, rewards, terminated, truncated, infos | final
+
+    def action_masks(self) -> Array:
+        """[tables, actions] int8: 1 for each legal action. All 1 where the game is over."""
+        self._tables.require_deal()
+        return self._masks.copy()
+
+    def render(self) -> tuple[Any, ...]:
+        self._tables.require_deal()
+        return tuple(self._tables.render(row) for row in range(self.num_envs))
+
+    def _observe(self) -> tuple[Array, dict[str, Any]]:
+        observations, infos = self._tables.observe(self._tables.all_rows)
+        self._masks: Array = infos["action_mask"].copy()
+        return observations, _with_presence(infos, np.ones(self.num_envs, np.bool_))
+
+    def _deal_again(self, over: Array) -> dict[str, Any]:
+        """Replace the finished games, and give their last observations and infos."""
+        rows = np.flatnonzero(over)
+        if not len(rows):
+            return {}
+        observations, infos = self._tables.observe(rows)
+        final_observations = np.full(self.num_envs, None, object)
+        final_observations[rows] = np.fromiter(observations, object)
+        final_infos = {}
+        for name, values in infos.items():
+            final_infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
+            final_infos[name][rows] = values
+        self._tables.deal(rows, self.np_random)
+        final = {"final_obs": final_observations, "final_info": _with_presence(final_infos, over)}
+        return _with_presence(final, over)
+
+    def _rows_to_reset(self, reset_mask: Any) -> Array:
+        if reset_mask is None:
+            return self._tables.all_rows
+        reset_mask = self._column("reset_mask", reset_mask, "b", "true or false")
+        if not reset_mask.all():
+            self._tables.require_deal()
+        return np.flatnonzero(reset_mask)
+
+    def _column(self, name: str, values: Any, kinds: str, wanted: str) -> Array:
+        column = np.asarray(values)
+        if column.shape != (self.num_envs,):
+            raise ValueError(
+                f"{name} must have shape ({self.num_envs},), one for each table, not {column.shape}"
+            )
+        if column.dtype.kind not in kinds:
+            raise TypeError(f"{name} must be {wanted}, not {column.dtype}")
+        return column
+
+
+def _with_presence(infos: dict[str, Any], present: Array) -> dict[str, Any]:
+    """Gymnasium pairs each key with `_key`, which says at which tables it is set."""
+    return infos | {f"_{name}": present.copy() for name in infos}

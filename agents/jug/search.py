@@ -1,0 +1,50 @@
+"""What `search` needs to know of Jug. A playout runs to the end of the game."""
+
+from ...common.arrays import Array, Record
+from ...common.bits import lowest, spread
+from ...common.compiler import kernel
+from ...envs.core.cards import CARDS, RANKS
+from ...envs.core.reading import marked
+from ...envs.core.state import is_over
+from ...envs.jug.rules import SAY
+from ...envs.jug.sample import sample
+from ..playouts import Guide
+from .heuristic import heuristic
+from .moves import safe_lies, suit_cards, suit_ranks
+
+
+@kernel
+def shortlist(seen: Record, moves: Array, weights: Array) -> None:
+    """Keep one move of each kind, since ranks decide nothing, with the weight of its kind."""
+    cards, suit = marked(moves, CARDS), suit_cards(seen)
+    picks = _merge(cards & suit, weights) | _merge(cards & ~suit, weights)
+    spread(moves, CARDS, (picks,), (1,))
+    if moves[SAY]:
+        truth = suit_ranks(seen, seen.picked)
+        bait = marked(seen.face_up, RANKS)
+        says = weights[SAY:]
+        claims = _merge(truth, says) | _merge(safe_lies(seen) & ~truth, says) | bait
+        spread(moves[SAY:], RANKS, (claims,), (1,))
+
+
+@kernel
+def _merge(kind: int, weights: Array) -> int:
+    """The first move of a kind, which takes on the others' weights."""
+    others = kind & (kind - 1)
+    while others:
+        weights[lowest(kind)] += weights[lowest(others)]
+        others &= others - 1
+    return kind & -kind
+
+
+@kernel
+def is_settled(state: Record) -> bool:
+    return is_over(state)
+
+
+@kernel
+def worth(state: Record) -> float:
+    return float(state.rewards[0])
+
+
+GUIDE = Guide(sample, heuristic.rule, shortlist, is_settled, worth, budget=100, head_start=5.0)

@@ -1,0 +1,1 @@
+"""Agents that are neural networks. Only these modules of `agents` need PyTorch."""

@@ -1,0 +1,123 @@
+"""Checkpoints: safetensors files, which hold numbers and text and cannot run code."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+import torch
+
+from ...common.arrays import Array
+from ...common.files import write_atomically
+from ...envs.core.game import GAMES
+from .encoding import ENCODINGS
+from .network import Perceptron, blank_perceptron
+
+FORMAT = 1
+AGENT_FILE = "agent.safetensors"
+MAX_BYTES = 4 * 2**30
+_KEY = "jugurk"
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a checkpoint was made for, and how to rebuild its networks."""
+
+    game: str
+    layout: str
+    encoding: str
+    rules: list[dict[str, Any]]
+    """Each set of options that it was trained under."""
+    steps: int
+    progress: dict[str, Any] = field(default_factory=dict)
+    """The trainer's own counters, in a checkpoint that a run can resume from."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    header: Header
+    arrays: dict[str, Array]
+
+    def save(self, path: Path) -> None:
+        header = {"format": FORMAT, "checksum": _checksum(self.arrays), **asdict(self.header)}
+        arrays = {name: np.asarray(array, order="C") for name, array in self.arrays.items()}
+        write_atomically(path, safetensors.numpy.save(arrays, {_KEY: json.dumps(header)}))
+
+    def group(self, prefix: str) -> dict[str, Array]:
+        """The arrays named `prefix/...`, by the rest of their names."""
+        return {
+            name.removeprefix(f"{prefix}/"): array
+            for name, array in self.arrays.items()
+            if name.startswith(f"{prefix}/")
+        }
+
+    def network(self, prefix: str) -> Perceptron:
+        weights = {name: torch.tensor(array) for name, array in self.group(prefix).items()}
+        shapes = [weights[f"layers.{layer}.weight"].shape for layer in range(len(weights) // 2)]
+        hidden = [outputs for outputs, _ in shapes[:-1]]
+        network = blank_perceptron(shapes[0][1], hidden, shapes[-1][0] - 1)
+        network.load_state_dict(weights)
+        return network
+
+
+def network_arrays(prefix: str, network: Perceptron) -> dict[str, Array]:
+    weights = network.state_dict().items()
+    return {f"{prefix}/{name}": tensor.cpu().numpy().copy() for name, tensor in weights}
+
+
+def layout_name(game: str) -> str:
+    """Changes whenever the game's version or the fields of its observation do."""
+    if game not in GAMES:
+        return game
+    fields = [(field.name, field.shape) for field in GAMES[game].fields]
+    digest = hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:8]
+    return f"{game}-v{GAMES[game].version}-{digest}"
+
+
+def load(path: Path, game: str) -> Checkpoint:
+    """The checkpoint at `path`, or a run folder's agent, if it is whole and for this game."""
+    if path.is_dir():
+        if not (path / AGENT_FILE).exists():
+            raise ValueError(f"{path} holds no {AGENT_FILE}, so it is not a run with a checkpoint")
+        path = path / AGENT_FILE
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"checkpoint {path} is larger than the limit of {MAX_BYTES:,} bytes")
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            values = json.loads((file.metadata() or {})[_KEY])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        version, checksum = values.pop("format"), values.pop("checksum", None)
+        header = Header(**values) if version == FORMAT else None
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is cut short or is not a checkpoint ({error})") from error
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise ValueError(f"{path} is not a jugurk checkpoint") from error
+    if header is None:
+        raise ValueError(
+            f"checkpoint {path} has format {version}, and this jugurk reads {FORMAT}; upgrade it"
+        )
+    if checksum != _checksum(arrays):
+        raise ValueError(f"checkpoint {path} is damaged: its checksum does not match")
+    if header.game != game:
+        raise ValueError(f"checkpoint {path} was made for {header.game}, not {game}")
+    if header.layout != layout_name(game):
+        raise ValueError(
+            f"checkpoint {path} was made for the observation layout {header.layout}, "
+            f"not {layout_name(game)}"
+        )
+    if header.encoding not in ENCODINGS:
+        raise ValueError(
+            f"checkpoint {path} needs the encoding {header.encoding!r}; upgrade jugurk"
+        )
+    return Checkpoint(header, arrays)
+
+
+def _checksum(arrays: dict[str, Array]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(name.encode() + arrays[name].tobytes())
+    return digest.hexdigest()

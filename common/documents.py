@@ -1,0 +1,94 @@
+"""Versioned JSON, CSV that spreadsheets read as text, and folders of resumable work."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .files import read_text, write_atomically
+
+Row = dict[str, Any]
+
+VERSION = 1
+MAX_DOCUMENT_BYTES = 50_000_000
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def to_json(kind: str, content: Mapping[str, Any]) -> str:
+    document = {"format": f"jugurk-{kind}", "version": VERSION, **content}
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def read_json(path: Path, kind: str, keys: Iterable[str]) -> dict[str, Any]:
+    """These keys of a document of this kind."""
+    try:
+        document = json.loads(read_text(path, MAX_DOCUMENT_BYTES))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != f"jugurk-{kind}":
+        raise ValueError(f"{path} is not a jugurk {kind} file")
+    if document.get("version") != VERSION:
+        raise ValueError(
+            f"{path} has format version {document.get('version')!r}, and this jugurk reads "
+            f"version {VERSION}; upgrade jugurk"
+        )
+    try:
+        return {key: document[key] for key in keys}
+    except KeyError as error:
+        raise ValueError(f"{path} lacks the key {error}") from error
+
+
+def to_csv(rows: Sequence[Row]) -> str:
+    """An interval becomes two columns, `..._low` and `..._high`."""
+    flat = [dict(cell for item in row.items() for cell in _cells(*item)) for row in rows]
+    text = io.StringIO()
+    columns = list(dict.fromkeys(column for row in flat for column in row))
+    # Quoting all text keeps it in one cell where a spreadsheet also splits at semicolons.
+    writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writeheader()
+    writer.writerows(flat)
+    return text.getvalue()
+
+
+def _cells(column: str, value: Any) -> list[tuple[str, Any]]:
+    if column.endswith("interval"):
+        return list(zip((f"{column}_low", f"{column}_high"), value or (None, None), strict=True))
+    if isinstance(value, str):
+        value = printable(value)
+        return [(column, "'" + value if value.lstrip().startswith(_FORMULA_STARTS) else value)]
+    return [(column, value)]
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters spelled out."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def claim_folder(folder: Path, kind: str, plan: Mapping[str, Any], resume: bool) -> None:
+    """Record `plan` in a new or empty folder or, to resume, check it against the one there."""
+    path = folder / "plan.json"
+    if path.exists():
+        if not resume:
+            raise FileExistsError(
+                f"{folder} already holds results; choose another folder, or add --resume"
+            )
+        recorded = read_json(path, f"{kind}-plan", plan)
+        for key, wanted in json.loads(json.dumps(plan)).items():
+            _check_same(folder, key, recorded[key], wanted)
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise FileExistsError(f"{folder} is not empty; choose a new or empty folder")
+    write_atomically(path, to_json(f"{kind}-plan", plan))
+
+
+def _check_same(folder: Path, key: str, recorded: Any, wanted: Any) -> None:
+    if isinstance(recorded, dict) and isinstance(wanted, dict):
+        for name in recorded | wanted:
+            _check_same(folder, f"{key}.{name}", recorded.get(name), wanted.get(name))
+    elif recorded != wanted:
+        raise ValueError(
+            f"cannot resume {folder}: it was started with {key} = {recorded!r}, not {wanted!r}"
+        )

@@ -1,0 +1,52 @@
+"""Reading and writing users' files without losing any."""
+
+import os
+import tomllib
+import uuid
+from pathlib import Path
+from typing import Any
+
+MAX_CONFIG_BYTES = 1_000_000
+
+
+def users_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise for a folder named `~runs`."""
+    return Path(os.path.expanduser(path))
+
+
+def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> None:
+    """Write all of `content` or leave `path` as it was, even if the process is killed.
+
+    A `durable` write also outlasts a power cut.
+    """
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """A UTF-8 file's text, with or without a byte-order mark."""
+    with path.open("rb") as file:
+        content = file.read(max_bytes + 1)
+    if len(content) > max_bytes:
+        raise ValueError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_CONFIG_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from error

@@ -1,0 +1,120 @@
+"""Many tables that can be dealt, played and observed one subset at a time."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...common.arrays import Array
+from ...common.options import whole_number
+from .cards import CARDS, parse_deck
+from .chance import key_from_seed
+from .game import GameRules, game_of, seat_name
+from .loops import first_illegal, seed_tables
+
+MAX_TABLES = 1_000_000
+
+
+class Opening(NamedTuple):
+    """The top cards of a game's first deal, and its first dealer: by default the last seat."""
+
+    deck: tuple[int, ...] = ()
+    dealer: int | None = None
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any] | None, rules: GameRules) -> "Opening":
+        """What a user asked `reset` for, checked."""
+        options = options or {}
+        if not isinstance(options, Mapping):
+            raise TypeError(f"options must be a dict such as {{'dealer': 0}}, not {options!r}")
+        deck, dealer = options.get("deck"), options.get("dealer")
+        return cls(
+            () if deck is None else tuple(parse_deck(deck)),
+            None if dealer is None else whole_number("dealer", dealer, 0, rules.players - 1),
+        )
+
+
+USUAL_OPENING = Opening()
+
+
+class Tables:
+    """The engine under the AEC environment, the batch, Gymnasium and matches.
+
+    A finished table stays finished until `start` deals it again. `rows` are int64 arrays of
+    table indices. `first_table` numbers the tables from there, so that a large job can be
+    cut into parts without changing its deals.
+    """
+
+    def __init__(
+        self, rules: GameRules, tables: int, seed: int | None = None, first_table: int = 0
+    ) -> None:
+        self.rules = rules
+        self.game = game_of(rules)
+        tables = whole_number("tables", tables, 1, MAX_TABLES)
+        self.states = self.game.blank_states(rules, tables)
+        self.all_rows = np.arange(tables)
+        self.first_table = first_table
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Make the next game at every table the first of this seed."""
+        seed_tables(self.states, key_from_seed(seed), self.first_table)
+
+    def start(self, rows: Array, opening: Opening = USUAL_OPENING) -> None:
+        """Deal these tables their next game."""
+        if top := list(opening.deck):
+            self.states["deck"][rows] = top + [card for card in range(CARDS) if card not in top]
+            self.states["stacked"][rows] = len(top)
+        self.game.loops.start(self.states, rows, -1 if opening.dealer is None else opening.dealer)
+
+    def play(self, rows: Array, actions: Any) -> None:
+        """Play one action at each of these tables, or none at all if one is illegal."""
+        self.game.loops.play(self.states, rows, self.checked(rows, actions))
+
+    def observe(self, rows: Array, seats: Array | None = None) -> tuple[Array, Array]:
+        """New observations and masks, by default for the seats to act."""
+        seats = self.states["seat"][rows] if seats is None else seats
+        observations = np.empty((len(rows), self.game.observation_size), np.float32)
+        masks = np.empty((len(rows), self.game.actions), np.int8)
+        records = self.game.records(observations)
+        self.game.loops.observe(self.states, rows, seats.astype(np.int64), records, masks)
+        return observations, masks
+
+    @property
+    def state_size(self) -> int:
+        return self.rules.players * self.game.observation_size + CARDS
+
+    def full_states(self) -> Array:
+        """Every seat's observation in turn, then each undealt card's place in the deck."""
+        tables, players = len(self.states), self.rules.players
+        seen, _ = self.observe(self.all_rows.repeat(players), np.tile(np.arange(players), tables))
+        places = np.argsort(self.states["deck"], axis=1)
+        undealt = np.where(places >= self.states["dealt"][:, None], (places + 1) / CARDS, 0)
+        return np.concatenate([seen.reshape(tables, -1), undealt], axis=1, dtype=np.float32)
+
+    def checked(self, rows: Array, actions: Any) -> Array:
+        """`actions` as int64, if each is legal at its table."""
+        actions = np.asarray(actions)
+        if actions.shape != rows.shape:
+            raise ValueError(
+                f"actions must have shape {rows.shape}, one for each table, not {actions.shape}"
+            )
+        if actions.dtype.kind not in "iu":
+            raise TypeError(f"actions must be whole numbers, not {actions.dtype}")
+        checked = np.ascontiguousarray(actions, np.int64)
+        index = first_illegal(self.states, rows, checked)
+        if index >= 0:
+            table = rows[index]
+            raise ValueError(f"table {table}: {self.refusal(table, actions[index].item())}")
+        return checked
+
+    def refusal(self, table: int, action: int) -> str:
+        """Why `action` cannot be played at this table."""
+        names = self.game.action_names(self.rules)
+        state = self.states[table]
+        named = f"{action} ({names[action]})" if 0 <= action < len(names) else action
+        legal = ", ".join(f"{index} ({names[index]})" for index in np.flatnonzero(state["legal"]))
+        return (
+            f"action {named} is illegal for {seat_name(state['seat'])}; "
+            f"the legal actions are {legal or 'none, as the game is over'}"
+        )
