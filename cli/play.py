@@ -5,12 +5,12 @@ import sys
 import textwrap
 from typing import Any
 
+from ..envs.core.board import is_pick
+from ..envs.core.replay import new_path
+from ..envs.core.typed import words_of
 from ..envs.core.words import counted
-from ..explore.board import is_pick
-from ..explore.entries import read_moves, words_of
+from ..explore.entries import read_moves
 from ..explore.narration import narrate
-from ..explore.replay import new_path
-from ..explore.rulebook import rules_in_words
 from ..explore.series import Series
 from .flags import Parser, rules_from
 
@@ -88,7 +88,7 @@ def _ask(series: Series) -> list[str]:
             case ["quit" | "exit"]:
                 raise EOFError
             case ["help" | "rules" | "?"]:
-                for paragraph in [*rules_in_words(series.rules), _TYPING[series.game.name]]:
+                for paragraph in [*series.game.rulebook(series.rules), _TYPING[series.game.name]]:
                     print(textwrap.fill(paragraph, _WIDTH), end="\n\n")
             case ["hint"]:
                 likely = list(series.hint(picks).probabilities.items())[:_HINTED_MOVES]

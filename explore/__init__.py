@@ -4,12 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ..envs.core.replay import Replay
     from .advice import Saving
     from .curves import read_curves
     from .decisions import Habits, habits
     from .position import Opinion, Position
     from .recording import record
-    from .replay import Replay
     from .widgets import Table, Viewer
 
 __all__ = [
@@ -30,7 +30,7 @@ _MODULES = {
     "Habits": "decisions",
     "Opinion": "position",
     "Position": "position",
-    "Replay": "replay",
+    "Replay": ".envs.core.replay",
     "Saving": "advice",
     "Table": "widgets",
     "Viewer": "widgets",

@@ -1,43 +1,10 @@
 """Moves as people type them, and why a wrong one is wrong."""
 
-import re
 from typing import Any
 
-from ..envs.core.cards import (
-    CARD_NAMES,
-    RANK_NAMES,
-    RANK_WORDS,
-    SUIT_LETTERS,
-    SUIT_SYMBOLS,
-    SUIT_WORDS,
-    parse_card,
-    parse_rank,
-)
-from .board import Board
-
-_SUITS = {
-    spelling: letter
-    for letter, symbol, word in zip(SUIT_LETTERS, SUIT_SYMBOLS, SUIT_WORDS, strict=True)
-    for spelling in (letter.lower(), symbol, word, word.removesuffix("s"))
-}
-_RANKS = dict(zip(RANK_WORDS, RANK_NAMES, strict=True))
-_FILLERS = {"pick", "play", "lay", "call", "of", "and", "the"}
-_PUNCTUATION = re.compile(r"[\s,;.!\ufe0e\ufe0f\ufeff]+")
-
-
-def words_of(text: str) -> list[str]:
-    return [word for word in _PUNCTUATION.split(text.lower()) if word and word not in _FILLERS]
-
-
-def read_cards(text: str) -> list[str]:
-    """The cards in `7c, 10 H queen of spades`. A rank without a suit stays a rank."""
-    spellings: list[str] = []
-    for word in words_of(text):
-        if word in _SUITS and spellings:
-            spellings[-1] += _SUITS[word]
-        else:
-            spellings.append(_RANKS.get(word, word))
-    return [_card_or_rank(spelling) for spelling in spellings]
+from ..envs.core.board import Board
+from ..envs.core.cards import RANK_NAMES, parse_rank
+from ..envs.core.typed import held, read_cards, words_of
 
 
 def read_moves(board: Board, text: str) -> list[str]:
@@ -60,26 +27,12 @@ def read_moves(board: Board, text: str) -> list[str]:
     return [*picks, _claim(view, claim)]
 
 
-def _card_or_rank(spelling: str) -> str:
-    try:
-        return RANK_NAMES[parse_rank(spelling)]
-    except ValueError:
-        return CARD_NAMES[parse_card(spelling)]
-
-
-def _held(view: Any, name: str) -> list[str]:
-    cards = [card for card in view.hand if name in (card, card[:-1])]
-    if not cards:
-        raise ValueError(f"there is no {name} in the hand, which is {' '.join(view.hand)}")
-    return cards
-
-
 def _agurk_play(board: Board, view: Any, text: str) -> str:
     cards = read_cards(text)
     ranks = [move.removeprefix("play ") for move in board.legal]
     if len(cards) != 1:
         raise ValueError(f"play one card, such as {ranks[0]}")
-    rank = _held(view, cards[0])[0][:-1]
+    rank = held(view.hand, cards[0])[0][:-1]
     if rank in ranks:
         return f"play {rank}"
     if parse_rank(ranks[-1]) < parse_rank(view.to_match):
@@ -106,7 +59,7 @@ def _draw(board: Board, view: Any) -> str:
 def _picks(board: Board, view: Any, text: str) -> list[str]:
     picked = list(view.picked)
     for name in read_cards(text):
-        card, *others = _held(view, name)
+        card, *others = held(view.hand, name)
         if others:
             raise ValueError(f"{name} could be {' or '.join([card, *others])}; add the suit")
         if card in picked:

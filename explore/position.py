@@ -9,11 +9,12 @@ import numpy as np
 from .. import agents
 from ..agents.registry import AgentSpec
 from ..common.options import whole_number
+from ..envs.core.board import Board, Deal, first_dealer
 from ..envs.core.cards import CARD_NAMES, parse_deck
 from ..envs.core.game import GameRules, game_of
+from ..envs.core.typed import read_cards
 from ..envs.jug.rules import HAND, lay_has_extras
-from .board import Board, Deal, first_dealer
-from .entries import read_cards, read_moves
+from .entries import read_moves
 
 Cards = str | Iterable[str]
 _BAR = 30

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..agents.registry import AgentSpec, make
 from ..common.options import whole_number
+from ..envs.core.board import Board, Deal
 from ..envs.core.chance import branch, uniform
 from ..envs.core.game import GameRules
+from ..envs.core.replay import Move, Replay
 from ..envs.core.state import CALLER_STREAM, stream
-from .board import Board, Deal
-from .replay import Move, Replay
 from .seating import Opponents, make_opponents, play_agent
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from ..agents import Agent, make
 from ..agents.contract import sample_rows
 from ..agents.registry import AgentSpec
+from ..envs.core.board import Board
 from ..envs.core.game import GameRules
-from .board import Board
-from .replay import Move
+from ..envs.core.replay import Move
 
 Opponents: TypeAlias = AgentSpec | Sequence[AgentSpec]
 _SMALLEST_KEPT = 0.005

@@ -9,11 +9,11 @@ import numpy as np
 from .. import agents
 from ..agents.registry import AgentSpec
 from ..common.options import whole_number
+from ..envs.core.board import Board, Deal, is_pick, seed_or_fresh
 from ..envs.core.game import GameRules, game_of
-from .board import Board, Deal, is_pick, seed_or_fresh
+from ..envs.core.replay import Move, Replay
 from .narration import YOU, seat_names
 from .position import Opinion, opinion_of
-from .replay import Move, Replay
 from .seating import Opponents, make_opponents, play_agent
 
 

@@ -15,11 +15,10 @@ except ModuleNotFoundError as error:
 from ..agents.registry import AgentSpec
 from ..common.options import whole_number
 from ..envs import agurk
+from ..envs.core.board import Board, is_pick
 from ..envs.core.game import GameRules, game_of
-from .board import Board, is_pick
+from ..envs.core.replay import Move, Replay, boards
 from .narration import narrate, seat_names
-from .replay import Move, Replay, boards
-from .rulebook import rules_in_words
 from .seating import Opponents
 from .series import Series
 
@@ -115,7 +114,7 @@ class Table(_Felt):
             "legal": series.board.legal if series.board.to_act == series.seat else [],
             "coach": seat_names([series.coach.name])[0],
             "results": dict(series.results),
-            "rulebook": rules_in_words(series.rules),
+            "rulebook": series.game.rulebook(series.rules),
             "problem": problem,
         }
         self.set_trait("scene", scene)

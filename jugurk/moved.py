@@ -17,6 +17,7 @@ _HOMES = {
     "jugurk.envs.loops": ["common.arrays"],
     "jugurk.envs.options": ["common.options"],
     "jugurk.envs.table": ["envs.core.state"],
+    "jugurk.explore.replay": ["envs.core.replay"],
 }
 
 

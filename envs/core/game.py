@@ -61,6 +61,8 @@ class Game:
     """A view as text."""
     draw: Callable[[Any], Array] | None = None
     """A view as a picture."""
+    rulebook: Callable[[Any], list[str]] = lambda _rules: []
+    """The rules under these options, in a few short paragraphs."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return game_named, (self.name,)

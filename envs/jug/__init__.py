@@ -5,6 +5,7 @@ from ..core.game import Game
 from ..entry import register
 from .observation import FIELDS, observe
 from .options import Rules
+from .rulebook import rulebook
 from .rules import STATE, apply, forfeit, start
 from .text import describe, narrate
 from .views import View, action_names, view
@@ -34,6 +35,7 @@ GAME = Game(
     narrate=narrate,
     describe=describe,
     draw=_draw,
+    rulebook=rulebook,
 )
 
 layout = GAME.layout

@@ -184,7 +184,7 @@ def test_playing_by_keyboard_leaves_the_notebook_alone(page):
     expect(table.locator(".jk-log")).to_contain_text("You say 10 of clubs")
     expect(table.locator(".jk-log")).to_contain_text("SEVERAL: J♣ ")
     page.keyboard.press("r")
-    expect(table.locator(".jk-log")).to_contain_text("names the suit")
+    expect(table.locator(".jk-log")).to_contain_text("name the suit")
     # To JupyterLab, "d d" deletes a cell and "r" makes it raw.
     expect(page.locator(".jp-CodeCell")).to_have_count(len(CELLS))
 

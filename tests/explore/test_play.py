@@ -49,7 +49,7 @@ def test_a_game_of_jug_survives_any_typing_and_shows_no_hidden_card(play, tmp_pa
 def test_a_wrong_entry_is_explained_and_asked_again(play):
     typed = ["help", "8c", "ad, 7 H", "back", "j c", "x", "q"]
     _, out, _ = play("jug --against random --seed 5", typed)
-    assert "The face-up card names the suit." in out
+    assert "Be the first to get rid of your cards." in out
     assert "There is no 8C in the hand" in out
     assert "Laying AD 7H." in out
     assert "Laying JC. Say which rank of clubs> Say one rank of clubs" in out

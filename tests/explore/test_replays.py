@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from jugurk import agents
 from jugurk.envs import agurk, jug
+from jugurk.envs.core import replay as replay_module
 from jugurk.evaluation.arena import play_deals
 from jugurk.explore import Replay, record
-from jugurk.explore import replay as replay_module
 from jugurk.explore.series import Series
 
 SAMPLES = Path(__file__).parents[1] / "samples"

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from jugurk.envs import agurk, jug
+from jugurk.envs.core.replay import boards
 from jugurk.explore import Table, Viewer, record
 from jugurk.explore.narration import narrate
-from jugurk.explore.replay import boards
 
 TABLES = [
     *(jug.Rules(players=players, max_turns=30) for players in range(2, 6)),

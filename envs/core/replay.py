@@ -4,18 +4,21 @@ import dataclasses
 import json
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..common.files import read_text, users_path, write_atomically
-from ..common.options import real_number, whole_number
-from ..envs.core.game import GameRules, game_named, game_of
+from ...common.documents import MAX_DOCUMENT_BYTES, read_json, to_json
+from ...common.files import read_text, users_path, write_atomically
+from ...common.options import real_number, whole_number
 from .board import Board, Deal
+from .game import GameRules, game_named, game_of
 
 FORMAT = "jugurk-replay"
 VERSION = 1
 MAX_BYTES = 20_000_000
+
+Transcript = Mapping[int, Sequence[Mapping[str, str]]]
 
 
 class Move(NamedTuple):
@@ -27,12 +30,16 @@ class Move(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Replay:
-    """One game, finished or not. `players` has a name for each seat."""
+    """One game, finished or not. `players` has a name for each seat.
+
+    `transcript` has the chat messages behind a move, by the move's index in `moves`.
+    """
 
     rules: GameRules
     deal: Deal
     players: tuple[str, ...]
     moves: tuple[Move, ...]
+    transcript: Transcript = dataclasses.field(default_factory=dict, hash=False)
 
     def __repr__(self) -> str:
         return f"<Replay of {self.rules.game}: {', '.join(self.players)}; {len(self.moves)} moves>"
@@ -51,26 +58,33 @@ class Replay:
         return final_board(dataclasses.replace(self, moves=self.moves[:moves])).view(seat)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a new file. An existing one is never overwritten."""
-        path = new_path(path)
-        document = {**_document(self), "checksum": _checksum(self)}
+        """Write a new file, and any transcript beside it. A replay is never overwritten."""
+        path, checksum = new_path(path), _checksum(self)
+        document = {**_document(self), "checksum": checksum}
         moves = ",\n".join(f"  {json.dumps(move)}" for move in document.pop("moves"))
         head = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in document.items())
         text = f'{{\n{head} "moves": [\n{moves}\n ]\n}}\n'
         if len(text) > MAX_BYTES:
             raise ValueError(f"{path} would be larger than the limit of {MAX_BYTES:,} bytes")
+        if self.transcript:
+            _save_transcript(self.transcript, checksum, transcript_path(path))
         write_atomically(path, text)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Replay":
         """Read a file and play it through. A damaged one raises `ValueError`, naming it."""
-        text = read_text(users_path(path), MAX_BYTES)
+        text, beside = read_text(users_path(path), MAX_BYTES), transcript_path(users_path(path))
         try:
-            return _from_document(json.loads(text))
+            replay = _from_document(document := json.loads(text))
         except (json.JSONDecodeError, RecursionError) as error:
             raise ValueError(f"{path} is cut short or is not JSON: {error}") from error
         except (ValueError, TypeError, OverflowError) as error:
             raise ValueError(f"{path} cannot be replayed: {error}") from error
+        return _with_transcript(replay, document["checksum"], beside) if beside.exists() else replay
+
+
+def transcript_path(path: Path) -> Path:
+    return path.with_suffix(".transcript.json")
 
 
 def new_path(path: str | os.PathLike[str]) -> Path:
@@ -115,9 +129,13 @@ def _document(replay: Replay) -> dict[str, Any]:
     }
 
 
-def _checksum(replay: Replay) -> str:
-    """Catches damage that leaves a legal game. With the deck in it, so would a changed shuffle."""
+def _checksum(replay: Replay, options: Iterable[str] = ()) -> str:
+    """Catches damage that leaves a legal game. With the deck in it, so would a changed shuffle.
+
+    `options` are those that a file lists: a game may have gained more since it was written.
+    """
     document = _document(replay)
+    document["rules"] = {name: document["rules"][name] for name in options or document["rules"]}
     deck = final_board(replay).state["deck"].tolist()
     content = json.dumps([deck, *map(document.get, ("rules", "deal", "moves"))], sort_keys=True)
     return f"{zlib.crc32(content.encode()):08x}"
@@ -143,9 +161,38 @@ def _from_document(document: Any) -> Replay:
         raise ValueError(f"'players' must be {rules.players} names")
     moves = tuple(_move(number, entry) for number, entry in enumerate(field("moves", list), 1))
     replay = Replay(rules, Deal.from_mapping(field("deal", dict)), players, moves)
-    if _checksum(replay) != field("checksum", str):
+    if _checksum(replay, field("rules", dict)) != field("checksum", str):
         raise ValueError("its rules, deal or moves do not match its checksum")
     return replay
+
+
+def _save_transcript(transcript: Transcript, checksum: str, path: Path) -> None:
+    turns = [{"move": move, "messages": list(map(dict, said))} for move, said in transcript.items()]
+    text = to_json("transcript", {"replay": checksum, "turns": turns})
+    if len(text) > MAX_DOCUMENT_BYTES:
+        raise ValueError(f"{path} would be larger than the limit of {MAX_DOCUMENT_BYTES:,} bytes")
+    write_atomically(path, text)
+
+
+def _with_transcript(replay: Replay, checksum: str, path: Path) -> Replay:
+    document, transcript = read_json(path, "transcript", ("replay", "turns")), {}
+    if document["replay"] != checksum:
+        raise ValueError(f"{path} is the transcript of another game; move it away")
+    for turn in document["turns"] if isinstance(document["turns"], list) else [None]:
+        match turn:
+            case {"move": int(move), "messages": list(said)} if 0 <= move < len(
+                replay.moves
+            ) and all(map(_is_message, said)):
+                transcript[move] = said
+            case _:
+                raise ValueError(f"{path} is damaged: each turn needs a move and its messages")
+    return dataclasses.replace(replay, transcript=transcript)
+
+
+def _is_message(message: Any) -> bool:
+    return isinstance(message, dict) and all(
+        isinstance(message.get(key), str) for key in ("role", "content")
+    )
 
 
 def _move(number: int, entry: Any) -> Move:

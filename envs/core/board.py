@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..common.arrays import Array
-from ..common.options import Options, option, whole_number
-from ..envs.core.cards import CARD_NAMES, parse_deck
-from ..envs.core.game import GameRules, game_of
-from ..envs.core.tables import Opening, Tables
+from ...common.arrays import Array
+from ...common.options import Options, option, whole_number
+from .cards import CARD_NAMES, parse_deck
+from .game import GameRules, game_of
+from .tables import Opening, Tables
 
 _MAX_COUNT = 2**62
 
