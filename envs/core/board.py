@@ -96,6 +96,13 @@ class Board:
         self.game.apply(self.state, self.names.index(move))
         self.returns += self.state["rewards"][: self.rules.players]
 
+    def forfeit(self) -> None:
+        """End the game against the seat to act."""
+        if self.to_act is None:
+            raise ValueError("the game is over, so nobody can forfeit it")
+        self.game.forfeit(self.state)
+        self.returns += self.state["rewards"][: self.rules.players]
+
     def after(self, moves: Iterable[str] = ()) -> Self:
         """A copy on which `moves` have been played."""
         board = copy.copy(self)

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +17,7 @@ from .game import GameRules, game_named, game_of
 FORMAT = "jugurk-replay"
 VERSION = 1
 MAX_BYTES = 20_000_000
-
-Transcript = Mapping[int, Sequence[Mapping[str, str]]]
+FORFEIT = "forfeit"
 
 
 class Move(NamedTuple):
@@ -32,14 +31,14 @@ class Move(NamedTuple):
 class Replay:
     """One game, finished or not. `players` has a name for each seat.
 
-    `transcript` has the chat messages behind a move, by the move's index in `moves`.
+    `transcript` has what players wrote down: each entry names its `move`, an index into `moves`.
     """
 
     rules: GameRules
     deal: Deal
     players: tuple[str, ...]
     moves: tuple[Move, ...]
-    transcript: Transcript = dataclasses.field(default_factory=dict, hash=False)
+    transcript: tuple[Mapping[str, Any], ...] = dataclasses.field(default=(), hash=False)
 
     def __repr__(self) -> str:
         return f"<Replay of {self.rules.game}: {', '.join(self.players)}; {len(self.moves)} moves>"
@@ -67,7 +66,7 @@ class Replay:
         if len(text) > MAX_BYTES:
             raise ValueError(f"{path} would be larger than the limit of {MAX_BYTES:,} bytes")
         if self.transcript:
-            _save_transcript(self.transcript, checksum, transcript_path(path))
+            _save_transcript(self, checksum, transcript_path(path))
         write_atomically(path, text)
 
     @staticmethod
@@ -105,7 +104,10 @@ def boards(replay: Replay) -> Iterator[Board]:
         try:
             if illegal := set(move.probabilities or ()).difference(board.legal):
                 raise ValueError(f"it gives a probability to the illegal {min(illegal)!r}")
-            board.play(move.name)
+            if move.name == FORFEIT and FORFEIT not in board.names:
+                board.forfeit()
+            else:
+                board.play(move.name)
         except ValueError as error:
             raise ValueError(f"move {number}: {error}") from None
         yield board
@@ -166,33 +168,23 @@ def _from_document(document: Any) -> Replay:
     return replay
 
 
-def _save_transcript(transcript: Transcript, checksum: str, path: Path) -> None:
-    turns = [{"move": move, "messages": list(map(dict, said))} for move, said in transcript.items()]
-    text = to_json("transcript", {"replay": checksum, "turns": turns})
+def _save_transcript(replay: Replay, checksum: str, path: Path) -> None:
+    text = to_json("transcript", {"replay": checksum, "entries": replay.transcript})
     if len(text) > MAX_DOCUMENT_BYTES:
         raise ValueError(f"{path} would be larger than the limit of {MAX_DOCUMENT_BYTES:,} bytes")
     write_atomically(path, text)
 
 
 def _with_transcript(replay: Replay, checksum: str, path: Path) -> Replay:
-    document, transcript = read_json(path, "transcript", ("replay", "turns")), {}
+    document = read_json(path, "transcript", ("replay", "entries"))
     if document["replay"] != checksum:
         raise ValueError(f"{path} is the transcript of another game; move it away")
-    for turn in document["turns"] if isinstance(document["turns"], list) else [None]:
-        match turn:
-            case {"move": int(move), "messages": list(said)} if 0 <= move < len(
-                replay.moves
-            ) and all(map(_is_message, said)):
-                transcript[move] = said
-            case _:
-                raise ValueError(f"{path} is damaged: each turn needs a move and its messages")
-    return dataclasses.replace(replay, transcript=transcript)
-
-
-def _is_message(message: Any) -> bool:
-    return isinstance(message, dict) and all(
-        isinstance(message.get(key), str) for key in ("role", "content")
-    )
+    entries, moves = document["entries"], range(len(replay.moves))
+    if not isinstance(entries, list) or not all(
+        isinstance(entry, dict) and entry.get("move") in moves for entry in entries
+    ):
+        raise ValueError(f"{path} is damaged: each of its entries must name a move of the game")
+    return dataclasses.replace(replay, transcript=tuple(entries))
 
 
 def _move(number: int, entry: Any) -> Move:
