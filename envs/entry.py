@@ -57,6 +57,12 @@ def register(game: Game) -> Entry:
         raise ValueError(f"{home} has already registered a game named {game.name!r}")
     GAMES[game.name] = game
     pettingzoo.register("aec", f"jugurk/{game.name}-v{game.version}", entry.env)
+    pettingzoo.register(
+        "parallel",
+        f"jugurk/{game.name}-v{game.version}",
+        "jugurk.adapters.pettingzoo:parallel_env",
+        kwargs={"game": game.name},
+    )
     gymnasium.register(
         f"jugurk/{game.name.title()}-v{game.version}",
         entry_point="jugurk.adapters.gymnasium.env:SeatEnv",

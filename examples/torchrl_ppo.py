@@ -32,8 +32,11 @@ def train(aec_env, frames, seed=0):
         return_log_prob=True,
     )
     critic = TensorDictModule(MLP(inputs, 1, num_cells=[64]), SEEN, [("seats", "value")])
-    keys = {name: ("seats", name) for name in ("reward", "done", "terminated", "value")}
-    keys |= {name: ("seats", name) for name in ("advantage", "value_target")}
+    keys = {
+        name: ("seats", name) for name in ("reward", "done", "value", "advantage", "value_target")
+    }
+    # A truncated game is a draw, so there is nothing past it to estimate.
+    keys["terminated"] = keys["done"]
     estimate = GAE(gamma=1.0, lmbda=0.95, value_network=critic)
     estimate.set_keys(**keys)
     ppo = ClipPPOLoss(actor, critic, entropy_bonus=False, reduction="none")

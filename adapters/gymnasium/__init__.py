@@ -1,1 +1,5 @@
 """One seat against agents, as a Gymnasium environment."""
+
+from .symmetric import SymmetricPolicy
+
+__all__ = ["SymmetricPolicy"]

@@ -4,25 +4,26 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 from ...common.arrays import Array
 from ...common.options import whole_number
-from ...envs.render import RENDER_FPS, RENDER_MODES
+from ...envs.render import RENDER_FPS, RENDER_MODES, render_modes
 from .learner_tables import LearnerTables
 
 _INT64 = np.iinfo(np.int64)
 
 
-class SeatEnv(gymnasium.Env[Array, Any]):
+class SeatEnv(gymnasium.Env[Any, Any]):
     """One learner against agents. A step is the learner's move and all the replies to it.
 
     `settings` are the game's options, and:
 
     - `opponents`: anything that `agents.make` takes, or a list of those. `"heuristic"` by default.
+    - `opponent_weights`: one for each. `opponents={agent: weight}` does the same.
     - `seat`: the learner's. By default it is drawn at each reset.
     - `illegal`: whether an illegal action will `"forfeit"` the game (the default) or `"raise"`.
     - `render_mode`, and what it should `reveal`: `"public"`, `"learner"`, `"all"` or a seat's name.
+    - `encoding`: `"plain"`, or `"symmetric"` to observe features and act in choices.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -31,9 +32,9 @@ class SeatEnv(gymnasium.Env[Array, Any]):
         self._tables = tables = LearnerTables(game, 1, **settings)
         self.rules = tables.rules
         self.render_mode = tables.render_mode
-        self.action_names = tables.game.action_names(self.rules)
-        self.observation_space = spaces.Box(0, 1, (tables.game.observation_size,), np.float32)
-        self.action_space = spaces.Discrete(tables.game.actions)
+        self.action_names = tables.action_names
+        self.observation_space, self.action_space = tables.observation_space, tables.action_space
+        self.metadata = {**self.metadata, "render_modes": list(render_modes(tables.game))}
         self._over = False
 
     def reset(
@@ -55,7 +56,7 @@ class SeatEnv(gymnasium.Env[Array, Any]):
         tables = self._tables
         scalar = action[()] if isinstance(action, np.ndarray) else action
         actions = np.array([whole_number("action", scalar, _INT64.min, _INT64.max)])
-        reward = tables.play(tables.all_rows, actions).item()
+        reward = tables.play(tables.all_rows, actions, self.np_random).item()
         terminated, truncated = (flags.item() for flags in tables.endings(tables.all_rows))
         self._over = terminated or truncated
         observation, info = self._observe()

@@ -1,22 +1,32 @@
 """Tables with one learner each, where agents play the other seats: the engine under Gymnasium."""
 
-from collections.abc import Mapping
+import dataclasses
+import inspect
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
+from ...agents.neural.encoding import ENCODINGS
 from ...common.arrays import Array
 from ...common.compiler import kernel
-from ...common.options import one_of, whole_number
+from ...common.options import one_of, suggestion, whole_number
 from ...envs.aec import Illegal
-from ...envs.core.game import GameRules, game_named, seat_name
+from ...envs.core.game import Game, GameRules, game_named, seat_name
 from ...envs.core.loops import first_illegal
 from ...envs.core.state import is_over
 from ...envs.core.tables import USUAL_OPENING, Opening, Tables
 from ...envs.render import render, render_modes
 from .opponents import Opponents, OpponentSpec
+from .symmetric import Encoder, draw_actions
 
 MAX_REDEALS = 2000
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+class UnknownSetting(TypeError, ValueError):
+    """Libraries probe `gymnasium.make` with settings, and look for Python's own error."""
 
 
 class LearnerTables:
@@ -29,13 +39,16 @@ class LearnerTables:
         /,
         *,
         opponents: OpponentSpec = "heuristic",
+        opponent_weights: Sequence[float] | None = None,
         seat: int | None = None,
         illegal: Illegal = "forfeit",
         render_mode: str | None = None,
         reveal: str = "public",
+        encoding: str = "plain",
         **options: Any,
     ) -> None:
         self.game = game_named(game)
+        _require_known(options, self.game)
         self.rules = rules = self.game.rules_type.from_mapping(options)
         self._seat = None if seat is None else whole_number("seat", seat, 0, rules.players - 1)
         _require_a_turn(rules, self._seat, dealer=rules.players - 1)
@@ -43,11 +56,23 @@ class LearnerTables:
         self.render_mode = one_of("render_mode", render_mode, (None, *render_modes(self.game)))
         self._seat_numbers = {seat_name(seat): seat for seat in range(rules.players)}
         self._reveal = self._checked_reveal(reveal)
-        self._opponents = Opponents(opponents, rules, tables)
+        self._encoder = (
+            None if one_of("encoding", encoding, ENCODINGS) == "plain" else Encoder(rules)
+        )
+        self._opponents = Opponents(opponents, opponent_weights, rules, tables)
         self._tables = Tables(rules, tables)
         self.all_rows = self._tables.all_rows
         self.seats = np.full(tables, self._seat or 0)
         self._in_play = False
+        self.observation_space: spaces.Space[Any]
+        if self._encoder:
+            self.action_names = tuple(f"choice {n}" for n in range(self._encoder.choices))
+            self.observation_space = spaces.Box(-_LARGEST, _LARGEST, (self._encoder.features,))
+            self._choices = np.empty((tables, self.game.actions), np.int8)
+        else:
+            self.action_names = self.game.action_names(rules)
+            self.observation_space = spaces.Box(0, 1, (self.game.observation_size,))
+        self.action_space = spaces.Discrete(len(self.action_names))
 
     def opening(self, options: Mapping[str, Any] | None) -> Opening:
         opening = Opening.from_options(options, self.rules)
@@ -89,10 +114,12 @@ class LearnerTables:
             rows = missed
         self._in_play = True
 
-    def play(self, rows: Array, actions: Array) -> Array:
+    def play(self, rows: Array, actions: Array, generator: np.random.Generator) -> Array:
         """Play the learners' int64 actions and the replies. Gives every table's reward."""
         self.require_deal()
         tables, playing = self._tables, rows
+        if self._encoder:
+            actions = self._actions_for(rows, actions, generator)
         if self._illegal == "raise":
             tables.checked(rows, actions)
         elif first_illegal(tables.states, rows, actions) >= 0:
@@ -113,6 +140,9 @@ class LearnerTables:
         self.require_deal()
         seats = self.seats[rows]
         observations, masks = self._tables.observe(rows, seats)
+        if self._encoder:
+            observations, self._choices[rows], members = self._encoder.encode(observations, masks)
+            masks = (members > 0).astype(np.int8)
         forfeited = np.empty(len(rows), np.bool_)
         _mark_finished(self._tables.states, rows, masks, forfeited)
         return observations, {"action_mask": masks, "seat": seats, "forfeited": forfeited}
@@ -135,6 +165,19 @@ class LearnerTables:
         if not self._in_play:
             raise RuntimeError("there is no game in play; call reset() first")
 
+    def _actions_for(self, rows: Array, chosen: Array, generator: np.random.Generator) -> Array:
+        """One action of each chosen choice, as it stood when the table was last observed."""
+        choices = self._choices[rows]
+        members = (choices == chosen[:, None]) & (choices >= 0)
+        if self._illegal == "raise":
+            for index in np.flatnonzero(~members.any(axis=1)):
+                legal = ", ".join(map(str, np.setdiff1d(choices[index], -1)))
+                raise ValueError(
+                    f"table {rows[index]}: choice {chosen[index]} is illegal; "
+                    f"the legal choices are {legal}"
+                )
+        return draw_actions(members, generator)
+
     def _let_opponents_play(self, rows: Array) -> Array:
         """Play on until the learners' turns. Gives what they earned, from the last move on."""
         tables = self._tables
@@ -154,6 +197,15 @@ class LearnerTables:
 
     def _checked_reveal(self, reveal: str) -> str:
         return str(one_of("reveal", reveal, ("public", "learner", "all", *self._seat_numbers)))
+
+
+def _require_known(options: Mapping[str, Any], game: Game) -> None:
+    own = inspect.signature(LearnerTables).parameters.values()
+    known = [field.name for field in dataclasses.fields(game.rules_type)]
+    known += [each.name for each in own if each.kind is each.KEYWORD_ONLY]
+    for name in options:
+        if name not in known:
+            raise UnknownSetting(f"unexpected keyword argument {name!r}; {suggestion(name, known)}")
 
 
 def _require_a_turn(rules: GameRules, seat: int | None, dealer: int) -> None:

@@ -1,20 +1,20 @@
 """One seat at each of many tables as a Gymnasium vector environment."""
 
+import math
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ...common.arrays import Array
 from ...common.options import one_of, whole_number
-from ...envs.core.tables import MAX_TABLES
-from .env import SeatEnv
+from ...envs.core.tables import MAX_TABLES, USUAL_OPENING, Opening
+from ...envs.render import RENDER_FPS, render_modes
 from .learner_tables import LearnerTables
 
 
-class SeatVectorEnv(VectorEnv[Array, Array, Array]):
+class SeatVectorEnv(VectorEnv[Any, Array, Array]):
     """`num_envs` tables as in `SeatEnv`, with the opponents answered in batches."""
 
     def __init__(
@@ -22,20 +22,32 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         game: str,
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        *,
+        max_episode_steps: int | None = None,
+        disable_env_checker: bool | None = None,
         **settings: Any,
     ) -> None:
+        # `make_vec` passes on the arguments of `make`. Gymnasium has no checker for many tables.
+        del disable_env_checker
+        self._limit = math.inf
+        if max_episode_steps not in (None, -1):
+            self._limit = whole_number("max_episode_steps", max_episode_steps, low=1)
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_TABLES)
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, (mode.value for mode in AutoresetMode))
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = {**SeatEnv.metadata, "autoreset_mode": self.autoreset_mode}
         self._tables = tables = LearnerTables(game, self.num_envs, **settings)
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self.metadata = {
+            "render_modes": list(render_modes(tables.game)),
+            "render_fps": RENDER_FPS,
+            "autoreset_mode": self.autoreset_mode,
+        }
         self.rules = tables.rules
         self.render_mode = tables.render_mode
-        self.action_names = tables.game.action_names(self.rules)
-        shape = (tables.game.observation_size,)
-        self.single_observation_space = spaces.Box(0, 1, shape, np.float32)
-        self.single_action_space = spaces.Discrete(tables.game.actions)
+        self.action_names = tables.action_names
+        self.single_observation_space = tables.observation_space
+        self.single_action_space = tables.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -49,20 +61,21 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         if seed is not None:
             super().reset(seed=whole_number("seed", seed, low=0))
             tables.reseed(rows, seed, self.np_random)
-        tables.deal(rows, self.np_random, opening)
+        self._deal(rows, opening)
         return self._observe()
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         tables = self._tables
         tables.require_deal()
         actions = self._column("actions", actions, "iu", "whole numbers").astype(np.int64)
-        was_over = np.logical_or(*tables.endings(tables.all_rows))
+        was_over = np.logical_or(*self._endings())
         playing, finished = np.flatnonzero(~was_over), np.flatnonzero(was_over)
         if len(finished) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise RuntimeError(f"table {finished[0]}: the game is over; call reset() first")
-        rewards = tables.play(playing, actions[playing])
-        tables.deal(finished, self.np_random)
-        terminated, truncated = tables.endings(tables.all_rows)
+        rewards = tables.play(playing, actions[playing], self.np_random)
+        self._steps += 1
+        self._deal(finished)
+        terminated, truncated = self._endings()
         final = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             final = self._deal_again(terminated | truncated)
@@ -77,6 +90,14 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
     def render(self) -> tuple[Any, ...]:
         self._tables.require_deal()
         return tuple(self._tables.render(row) for row in range(self.num_envs))
+
+    def _deal(self, rows: Array, opening: Opening = USUAL_OPENING) -> None:
+        self._tables.deal(rows, self.np_random, opening)
+        self._steps[rows] = 0
+
+    def _endings(self) -> tuple[Array, Array]:
+        terminated, truncated = self._tables.endings(self._tables.all_rows)
+        return terminated, truncated | (self._steps >= self._limit)
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         observations, infos = self._tables.observe(self._tables.all_rows)
@@ -95,7 +116,7 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         for name, values in infos.items():
             final_infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
             final_infos[name][rows] = values
-        self._tables.deal(rows, self.np_random)
+        self._deal(rows)
         final = {"final_obs": final_observations, "final_info": _with_presence(final_infos, over)}
         return _with_presence(final, over)
 

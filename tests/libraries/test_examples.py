@@ -55,13 +55,23 @@ def test_torchrl_learns_by_self_play(monkeypatch):
     assert run_example(monkeypatch, "torchrl_ppo.py")["match"].interval[0] > 0.1
 
 
-def test_torchrl_trains_on_jug_too():
-    from torchrl_ppo import train
+def test_torchrl_trains_on_jug_too_and_estimates_nothing_past_a_draw(monkeypatch):
+    import torchrl_ppo
 
+    batches = []
+
+    class Watched(torchrl_ppo.GAE):
+        def forward(self, batch):
+            batches.append(super().forward(batch))
+
+    monkeypatch.setattr(torchrl_ppo, "GAE", Watched)
     env = jug.env(players=3, max_turns=4)
-    before, after = (train(env, frames).state_dict() for frames in (200, 400))
+    before, after = (torchrl_ppo.train(env, frames).state_dict() for frames in (200, 400))
     assert all(after[name].isfinite().all() for name in after)
     assert all((after[name] != before[name]).any() for name in after)
+    targets = batches[-1]["seats", "value_target"][batches[-1]["next", "seats", "truncated"]]
+    assert len(targets)
+    assert targets.abs().max() < 1e-6
 
 
 @pytest.mark.parametrize("options", [{}, {"players": 5}, {"variant": "hide"}])

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gym_helpers import IDS, Fixed, Noisy, Spy, make, play_out
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -78,6 +79,23 @@ def test_any_other_list_is_a_pool_drawn_from_at_each_deal():
         (opponent,) = set(log)
         met.add(opponent)
     assert met == set("abc")
+
+
+@pytest.mark.parametrize("form", ["mapping", "pairs", "weights"])
+def test_weights_make_a_pool_and_give_each_agent_its_share(form):
+    log = []
+    weights = dict(zip([Spy(name, log) for name in "abc"], np.array([3, 0, 1]), strict=True))
+    settings = {
+        "mapping": {"opponents": weights},
+        "pairs": {"opponents": list(weights.items())},
+        "weights": {"opponents": list(weights), "opponent_weights": list(weights.values())},
+    }[form]
+    env = make("agurk", seat=3, **settings)
+    env.reset(seed=0)
+    for _ in range(200):
+        env.reset()
+    assert set(log) == {"a", "c"}
+    assert log.count("a") / len(log) == pytest.approx(0.75, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -163,12 +181,34 @@ def test_after_an_opponent_raises_the_learner_cannot_move_for_it():
 @games
 @pytest.mark.parametrize(
     "setting",
-    [{"seat": 4}, {"seat": "0"}, {"opponents": []}, {"illegal": "x"}, {"reveal": 1}, {"tables": 3}],
+    [
+        *({"seat": 4}, {"seat": "0"}, {"opponents": []}, {"illegal": "x"}, {"reveal": 1}),
+        *({"tables": 3}, {"encoding": "x"}, {"opponent_weights": [1, 2]}),
+        *({"opponents": {"random": weight}} for weight in (-1, 0, float("nan"), "1")),
+        *({"opponents": ["random", ("random", 1)]}, {"opponents": {}}),
+    ],
     ids=str,
 )
 def test_a_bad_setting_is_named(game, setting):
-    with pytest.raises((ValueError, TypeError), match=f"^(unknown option ')?{next(iter(setting))}"):
+    with pytest.raises(
+        (ValueError, TypeError), match=f"^(unexpected keyword argument ')?{next(iter(setting))}"
+    ):
         make(game, **setting)
+
+
+@pytest.mark.parametrize("kind", [TypeError, ValueError])
+def test_an_unknown_setting_is_answered_with_the_nearest(kind):
+    with pytest.raises(kind, match="did you mean 'opponents'"):
+        gymnasium.make(IDS["jug"], opponent="random")
+
+
+def test_make_takes_its_standard_arguments():
+    standard = {"max_episode_steps": 2, "disable_env_checker": True, "render_mode": "ansi_list"}
+    env = gymnasium.make(IDS["agurk"], players=3, **standard)
+    *_, (_, _, terminated, truncated, _) = steps = play_out(env, seed=0)
+    assert (len(steps), len(env.render()), terminated, truncated) == (3, 3, False, True)
+    again = gymnasium.make(EnvSpec.from_json(env.spec.to_json()))
+    assert data_equivalence(play_out(again, seed=0), steps, exact=True)
 
 
 @games

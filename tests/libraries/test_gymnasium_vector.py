@@ -83,10 +83,21 @@ def test_each_seats_total_is_the_same_through_every_interface(game, options):
 
 @games
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
-def test_one_table_equals_gymnasiums_own_vector_environment(game, mode):
-    native = make_vec(game, 1, autoreset_mode=mode, **SHORT[game])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"max_episode_steps": 1, "disable_env_checker": True},
+        {"max_episode_steps": 7},
+        {"max_episode_steps": -1, "encoding": "symmetric"},
+    ],
+    ids=str,
+)
+def test_one_table_equals_gymnasiums_own_vector_environment(game, mode, settings):
+    settings = settings | SHORT[game]
+    native = gymnasium.make_vec(make_vec(game, 1, autoreset_mode=mode, **settings).spec)
     sync = make_vec(
-        game, 1, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **SHORT[game]
+        game, 1, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **settings
     )
     assert type(native).__name__ == "SeatVectorEnv"
     assert native.metadata["autoreset_mode"] is mode
@@ -175,7 +186,10 @@ def test_render_gives_a_frame_for_each_table(game):
     assert (first != second).any()
 
 
-@pytest.mark.parametrize("setting", [{"num_envs": 0}, {"num_envs": 10**9}, {"autoreset_mode": "x"}])
+@pytest.mark.parametrize(
+    "setting",
+    [{"num_envs": 0}, {"num_envs": 10**9}, {"autoreset_mode": "x"}, {"max_episode_steps": 0}],
+)
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         gymnasium.make_vec(IDS["jug"], **setting)
