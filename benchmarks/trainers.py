@@ -17,8 +17,8 @@ from jugurk.envs.core.game import game_named
 from jugurk.evaluation import play_match
 from jugurk.training import train
 from jugurk.training.config import resolve
+from jugurk.training.distributed import device_named, joined
 from jugurk.training.learner import Learner
-from jugurk.training.ranks import device_named, joined
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 

@@ -6,7 +6,7 @@ import shlex
 
 from ..envs.core.game import GAMES
 from ..training import Settings, train
-from ..training.poker import POKER_GAMES
+from ..training.tasks.poker import POKER_GAMES
 from .flags import Parser, given
 
 

@@ -60,6 +60,16 @@ def copy(_typing: Any, out: Any, field: Any) -> Any:
     return types.void(out, field), generate
 
 
+@intrinsic
+def copy_record(_typing: Any, out: Any, record: Any) -> Any:
+    """Copy a record to another of the same type."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        cgutils.raw_memcpy(builder, *arguments, context.get_constant(types.intp, record.size), 1)
+
+    return types.void(out, record), generate
+
+
 @intrinsic(prefer_literal=True)
 def spread(_typing: Any, out: Any, size: Any, sets: Any, weights: Any) -> Any:
     """Write `out[i] = sum(weight for bits, weight in zip(sets, weights) if bit i of bits)`.

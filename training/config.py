@@ -1,6 +1,7 @@
 """Configs: TOML files of settings and rules, and the resolved form that a run keeps."""
 
 import dataclasses
+import itertools
 import os
 import tomllib
 from collections.abc import Mapping
@@ -13,10 +14,10 @@ import tomli_w
 from ..common.files import read_toml, users_path
 from ..common.options import suggestion, whole_number
 from ..envs.core.game import GAMES, GameRules
-from .cards import CardTask
-from .poker import POKER_GAMES, PokerTask
 from .settings import Settings
-from .task import Task
+from .tasks.cards import CardTask
+from .tasks.poker import POKER_GAMES, PokerTask
+from .tasks.task import Task
 
 FORMAT = 1
 MAX_RULE_SETS = 100
@@ -26,13 +27,14 @@ ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 _FREE_ON_RESUME = ("threads", "device", "save_seconds")
 # TOML has no null.
 _NONE = "none"
+_WEIGHT = "weight"
 
 
 @dataclass(frozen=True)
 class Config:
     game: str
     all_rules: tuple[GameRules, ...]
-    """`[rules]`, then each `[[also]]`. Empty for poker."""
+    """`[rules]`, then each `[[also]]`, as many times as its weight. Empty for poker."""
     settings: Settings
 
     def task(self) -> Task:
@@ -42,7 +44,11 @@ class Config:
         document: dict[str, Any] = {"format": FORMAT, "game": self.game}
         document |= _with_nones_spelled(self.settings)
         if self.all_rules:
-            document["rules"], *also = map(_with_nones_spelled, self.all_rules)
+            document["rules"], *also = (
+                _with_nones_spelled(rules) | ({_WEIGHT: weight} if weight > 1 else {})
+                for rules, run in itertools.groupby(self.all_rules)
+                for weight in [len(list(run))]
+            )
             document |= {"also": also} if also else {}
         return tomli_w.dumps(document)
 
@@ -82,7 +88,7 @@ def resolve(
     also = document.pop("also", [])
     if not isinstance(also, list) or len(also) >= MAX_RULE_SETS:
         raise ValueError(f"also must be fewer than {MAX_RULE_SETS} tables, each headed [[also]]")
-    tables = [first, *(first | _table("also", table) for table in also)]
+    tables = _weighted(first, [_table("also", table) for table in also])
 
     chosen = _values_read(document) | dict(overrides or {})
     if chosen.get("minutes") is not None:
@@ -118,6 +124,15 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     if path.name not in packaged:
         raise ValueError(f"unknown config {path.name!r}; {suggestion(path.name, sorted(packaged))}")
     return tomllib.loads(packaged[path.name].read_text("utf-8"))
+
+
+def _weighted(first: dict[str, Any], also: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each set of options as many times as its weight. `also` holds changes to `first`."""
+    weights = [
+        whole_number(_WEIGHT, table.pop(_WEIGHT, 1), 1, MAX_RULE_SETS) for table in (first, *also)
+    ]
+    tables = [first | changes for changes in ({}, *also)]
+    return [table for table, weight in zip(tables, weights, strict=True) for _ in range(weight)]
 
 
 def _table(name: str, table: object) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from ..agents.neural.encoding import encoding_for
 from ..agents.neural.network import Perceptron, blank_perceptron
 from ..agents.neural.policy import NetworkPolicy
 from ..common.arrays import Array
-from .optimiser import Soap
-from .ranks import Ranks, precision_named, torch_threads
+from .distributed import Ranks, precision_named, torch_threads
+from .ppo import Networks, move_toward, update
 from .rollout import Rollout
 from .settings import Settings
-from .task import Task
-from .update import Networks, move_toward, update
+from .soap import Soap
+from .tasks.task import Task
 
 # Networks this small gain nothing from more.
 _MOST_CPU_THREADS = 4
@@ -141,7 +141,7 @@ class Learner:
     def _first_networks(self, start: Checkpoint | None) -> tuple[Perceptron, Perceptron]:
         settings, encoding = self.settings, self._encoding
         generator = torch.Generator().manual_seed(self._seed(_WEIGHTS))
-        seen_by_critic = encoding.features + self.task.secrets * settings.critic_sees_cards
+        seen_by_critic = encoding.features + self.task.privileged * settings.critic_sees_cards
         policy = blank_perceptron(encoding.features, settings.hidden, encoding.choices)
         critic = blank_perceptron(seen_by_critic, settings.critic_hidden, encoding.choices)
         with torch_threads(1):

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from ..agents.contract import Agent, sample_rows
-from ..agents.neural.encoding import Encoding
+from ..agents.neural.encoding import CHOICE_TYPE, Encoding
 from ..agents.neural.network import Perceptron, masked
 from ..common.arrays import Array
-from .decisions import Decisions, act, admit, settle
-from .returns import NO_ROW
+from .advantages import NO_ROW
+from .buffer import Decisions, act, admit, settle
 from .settings import Settings
-from .task import Task
+from .tasks.task import Task
 
 MAX_BUFFER_BYTES = 16 * 2**30
 # Under some options nearly every move is forced; an update must still come.
@@ -49,7 +49,7 @@ class Rollout:
         self._opponents = list(dict.fromkeys(opponents))
         tables = settings.tables
         capacity = settings.batch + tables * (task.players + 1) + 1
-        width = encoding.features + task.secrets * settings.critic_sees_cards
+        width = encoding.features + task.privileged * settings.critic_sees_cards
         needed = capacity * 4 * (width + 3 * encoding.choices)
         if needed > MAX_BUFFER_BYTES:
             raise ValueError(
@@ -62,7 +62,7 @@ class Rollout:
         self._size = 0
         self._latest = np.full((tables, task.players), NO_ROW)
         self._features = np.zeros((tables, encoding.features), np.float32)
-        self._choices = np.zeros((tables, task.actions), np.int8)
+        self._choices = np.zeros((tables, task.actions), CHOICE_TYPE)
         self._actions = np.zeros(tables, np.int64)
         self._arena = task.arena(tables, seed, threads, settings.hoards)
         self._step = self._arena.reset()
@@ -124,7 +124,7 @@ class Rollout:
         )
         new, visible = decisions.rows(first, self._size), self._encoding.features
         if new.features.shape[1] > visible:
-            self._arena.write_secrets(tables[rows != NO_ROW], new.features, visible)
+            self._arena.write_privileged(tables[rows != NO_ROW], new.features, visible)
         with torch.inference_mode():
             features = torch.from_numpy(new.features).to(self._device, non_blocking=True)
             available = torch.from_numpy(new.available).to(self._device, non_blocking=True)

@@ -22,9 +22,9 @@ from ..common.files import users_path
 from ..common.progress import Report, progress_bar
 from ..envs.core.game import GameRules
 from .config import Config, ConfigSource, resolve
+from .distributed import device_named, joined
 from .folder import RunFolder
 from .learner import Learner
-from .ranks import device_named, joined
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Literal
 from ..common.options import Options, option
 from ..envs.batch import MAX_THREADS
 from ..envs.core.tables import MAX_TABLES
+from .tasks.aids import AIDS
 
 MAX_BATCH = 4_000_000
 MAX_WIDTH = 4096
@@ -73,8 +74,8 @@ class Settings(Options):
                 raise ValueError(f"{name} must have at most {MAX_LAYERS} layers")
 
     def require_fit(self, game: str) -> None:
-        if self.hoards and game != "jug":
-            raise ValueError(f"hoards is a setting for jug, not {game}")
+        if self.hoards and not AIDS[game].start_state:
+            raise ValueError(f"hoards must be 0, because {game} has no other start states")
 
     def is_milestone(self, before: float, after: float) -> bool:
         """Whether an evaluation is due between these two shares of the run."""

@@ -6,27 +6,66 @@ what is known of it. Shipped weights depend on every line here: a change is a ne
 
 from ...common.arrays import Array, Record
 from ...common.bits import above, count, lowest, spread, write
-from ...common.compiler import kernel
+from ...common.compiler import inlined, kernel
 from ...envs.core.cards import ALL_CARDS, ALL_RANKS, CARDS, RANKS
+from ...envs.core.fields import Field
 from ...envs.core.reading import whole
 from ...envs.jug.rules import ACCEPT, CALL_EXTRA, CALL_JUG, DRAW, MAX_TURNS, SAY, SEATS
-from ..neural.encoding import Symmetry
+from ..neural.encoding import NEVER, Symmetry
 
-# Picks: of the suit or not, exposed or not. Then the claims, then draw and the three answers.
-_FIRST_CLAIM = 4
+# A trump is a card of the suit, and junk is any other. The rival is the seat that a decision is
+# aimed at: the layer when answering, and else the one who will answer.
+_PICKS = ("junk", "exposed junk", "trump", "exposed trump")
+_CLAIMED = (
+    *(f"{seen}{card}" for card in ("first pick", "held", "laid") for seen in ("", "exposed ")),
+    "unseen",
+)
+CHOICE_NAMES = (
+    *(f"pick {card}" for card in _PICKS),
+    *(f"say {card}{again}" for card in _CLAIMED for again in ("", " again")),
+    *("say seen elsewhere", "say known to the rival", "draw", "accept", "call JUG", "call extra"),
+)
+_FIRST_CLAIM = len(_PICKS)
 _CLAIMS = 16
 _FIRST_OTHER = _FIRST_CLAIM + _CLAIMS
-CHOICES = _FIRST_OTHER + 4
-FEATURES = 96
+
+FIELDS = (
+    Field("claims_on_offer", (_CLAIMS,), "1 for each kind of claim that could be made now"),
+    Field("kept", (7,), "unpicked cards: at least 1, 2, 3, 4, 5 and 7, and their number / 12"),
+    Field("trumps", (4,), "trumps among them: at least 1, 2 and 3, and their number / 4"),
+    Field("exposed_trumps", (3,), "whether any is exposed, how many / 4, and whether any is not"),
+    Field("junk", (5,), "unpicked junk: at least 1, 2, 3 and 4, and the exposed / 8"),
+    Field("picks", (4,), "at least 1, 2 and 3 picks, and their number / 6"),
+    Field("picked_trumps", (2,), "whether the first pick is a trump, and picked trumps / 2"),
+    Field("tell_chance", (), "that a lay of these picks would show a tell"),
+    Field("draws", (2,), "whether you drew this turn, and how often / 3"),
+    Field("rival_hand", (7,), "the rival's hand size, as `kept`"),
+    Field("rival_trumps", (3,), "trumps seen going to it: at least 1 and 2, and their number / 4"),
+    Field("rival_junk", (), "junk seen going to it / 8"),
+    Field("rival_unknown", (2,), "whether it has cards that you have not seen, and how many / 6"),
+    Field("rival_draws", (2,), "as `draws`"),
+    Field("rival_pile", (), "its cards on the pile / 6"),
+    Field("other_seats", (10,), "hand sizes and neighbours' answers; all 0 at a table of two"),
+    Field("answering", (), "1 if a lay awaits your answer"),
+    Field("shows_tell", (), "1 if it shows a tell"),
+    Field("out_with_several", (), "1 if it emptied a hand of several cards"),
+    Field("claimed_card", (4,), "it is yours or face up; exposed; with the rival; with another"),
+    Field("claimed_before", (2,), "it was claimed on this pile; on any pile"),
+    Field("pile", (4,), "at least 1, 2 and 3 cards, and their number / 8"),
+    Field("own_pile", (3,), "your share of it, your trumps on it / 2, and the exposed ones / 2"),
+    Field("pile_claims", (), "ranks claimed on this pile / 4"),
+    Field("stock", (2,), "cards in the stock / 41, and whether it is empty"),
+    Field("unseen_trumps", (2,), "their number / 12, and twice their share of the unseen cards"),
+    Field("late", (), "rises from 0 to 1 over the last 50 turns"),
+    Field("options", (4,), "`variant`, `tell`, `max_cards` and `wrong_caller_lays`"),
+)
 
 
 @kernel
-def encode(seen: Record, out: Array, choices: Array) -> int:
-    """Returns the number of features written."""
+def encode(seen: Record, out: Record, choices: Array) -> None:
     suit_start = RANKS * lowest(above(seen.suit, 4, 0.5))
     suit = ALL_RANKS << suit_start
     players = count(above(seen.seats, SEATS, 0.5))
-    # The seat that this decision is aimed at, and the neighbour on the other side.
     rival, neighbour = (players - 1, 1) if seen.answering else (1, players - 1)
     with_others = above(seen.seen_with, CARDS, 0.1)
     with_rival = above(seen.seen_with, CARDS, rival / 4 - 0.1)
@@ -57,30 +96,31 @@ def encode(seen: Record, out: Array, choices: Array) -> int:
             claim = 14 + ((with_rival | face_up) >> card & 1)
         choices[SAY + rank] = _FIRST_CLAIM + claim
         on_offer |= 1 << claim
-    spread(out, _CLAIMS, (on_offer,), (1.0,))
+    spread(out.claims_on_offer, _CLAIMS, (on_offer,), (1.0,))
     _drop_blunders(seen, choices, hand, suit, rival)
 
-    at = _own_cards(seen, out, _CLAIMS, suit, hand & ~picked, picked, first_pick, exposed)
-    at = _rival(seen, out, at, rival, count(with_rival & suit), count(with_rival & ~suit))
-    at = _other_seats(seen, out, at, players, rival, neighbour)
+    _own_cards(seen, out, suit, hand & ~picked, picked, first_pick, exposed)
+    _rival(seen, out, rival, count(with_rival & suit), count(with_rival & ~suit))
+    _other_seats(seen, out, players, rival, neighbour)
     claim = above(seen.claim, RANKS, 0.5) << suit_start
-    at = write(out, at, (
-        seen.answering, seen.shows_tell,
-        seen.hand_sizes[rival] == 0 and whole(seen.hand_before, CARDS) > 1,
+    out.answering, out.shows_tell = seen.answering, seen.shows_tell
+    out.out_with_several = seen.hand_sizes[rival] == 0 and whole(seen.hand_before, CARDS) > 1
+    write(out.claimed_card, 0, (
         claim & (hand | laid | face_up) != 0, claim & (exposed | face_up) != 0,
         claim & with_rival != 0, claim & with_others & ~with_rival != 0,
-        claim & on_this_pile != 0, claim & ever_claimed != 0,
     ))  # fmt: skip
+    write(out.claimed_before, 0, (claim & on_this_pile != 0, claim & ever_claimed != 0))
     pile, stock = whole(seen.pile, CARDS), whole(seen.stock, CARDS)
-    turns_left = (1 - seen.turn) * seen.max_turns * MAX_TURNS
-    return int(write(out, at, (
-        pile >= 1, pile >= 2, pile >= 3, pile / 8, seen.pile_shares[0] * 6,
-        count(laid & suit) / 2, count(laid & suit & exposed) / 2, count(on_this_pile) / 4,
-        stock / 41, stock == 0, count(unseen & suit) / 12,
-        2 * count(unseen & suit) / max(count(unseen), 2),
-        max(0.0, 1 - turns_left / 50), seen.hide, 4 * seen.tell - 1,
-        max(0.0, 1 - seen.max_cards * CARDS / 8), seen.wrong_caller_lays,
-    )))  # fmt: skip
+    write(out.pile, 0, (pile >= 1, pile >= 2, pile >= 3, pile / 8))
+    share, trumps = seen.pile_shares[0], laid & suit
+    write(out.own_pile, 0, (share * 6, count(trumps) / 2, count(trumps & exposed) / 2))
+    out.pile_claims = count(on_this_pile) / 4
+    write(out.stock, 0, (stock / 41, stock == 0))
+    unseen_trumps = count(unseen & suit)
+    write(out.unseen_trumps, 0, (unseen_trumps / 12, 2 * unseen_trumps / max(count(unseen), 2)))
+    out.late = max(0.0, 1 - (1 - seen.turn) * seen.max_turns * MAX_TURNS / 50)
+    few_cards = max(0.0, 1 - seen.max_cards * CARDS / 8)
+    write(out.options, 0, (seen.hide, 4 * seen.tell - 1, few_cards, seen.wrong_caller_lays))
 
 
 @kernel
@@ -91,63 +131,68 @@ def _drop_blunders(seen: Record, choices: Array, hand: int, suit: int, rival: in
     """
     if seen.answering:
         if seen.hand_sizes[rival] == 0:
-            choices[ACCEPT] = -1
+            choices[ACCEPT] = NEVER
             if whole(seen.hand_before, CARDS) == 1:
-                choices[CALL_EXTRA] = -1
+                choices[CALL_EXTRA] = NEVER
             elif not seen.hide:
-                choices[CALL_JUG] = -1
+                choices[CALL_JUG] = NEVER
     elif count(hand) == 1 and hand & suit:
-        choices[DRAW] = -1
+        choices[DRAW] = NEVER
         for rank in range(RANKS):
             if rank != lowest(hand) % RANKS:
-                choices[SAY + rank] = -1
+                choices[SAY + rank] = NEVER
 
 
 @kernel
 def _own_cards(
-    seen: Record, out: Array, at: int, suit: int, kept: int, picked: int, first: int, exposed: int
-) -> int:
+    seen: Record, out: Record, suit: int, kept: int, picked: int, first: int, exposed: int
+) -> None:
     size, trumps, picks = count(kept), count(kept & suit), count(picked)
-    junk = size - trumps
-    return int(write(out, at, (
-        size >= 1, size >= 2, size >= 3, size >= 4, size >= 5, size >= 7, size / 12,
-        trumps >= 1, trumps >= 2, trumps >= 3, trumps / 4,
-        kept & suit & exposed != 0, count(kept & suit & exposed) / 4, kept & suit & ~exposed != 0,
-        junk >= 1, junk >= 2, junk >= 3, junk >= 4, count(kept & ~suit & exposed) / 8,
-        picks >= 1, picks >= 2, picks >= 3, picks / 6, first & suit != 0, count(picked & suit) / 2,
-        1 - (1 - seen.tell) ** max(picks - 1, 0), seen.draws[0] > 0, seen.draws[0],
-    )))  # fmt: skip
+    junk, shown = size - trumps, count(kept & suit & exposed)
+    _hand_size(out.kept, size)
+    write(out.trumps, 0, (trumps >= 1, trumps >= 2, trumps >= 3, trumps / 4))
+    write(out.exposed_trumps, 0, (shown >= 1, shown / 4, shown < trumps))
+    shown_junk = count(kept & ~suit & exposed)
+    write(out.junk, 0, (junk >= 1, junk >= 2, junk >= 3, junk >= 4, shown_junk / 8))
+    write(out.picks, 0, (picks >= 1, picks >= 2, picks >= 3, picks / 6))
+    write(out.picked_trumps, 0, (first & suit != 0, count(picked & suit) / 2))
+    out.tell_chance = 1 - (1 - seen.tell) ** max(picks - 1, 0)
+    write(out.draws, 0, (seen.draws[0] > 0, seen.draws[0]))
 
 
 @kernel
-def _rival(seen: Record, out: Array, at: int, rival: int, trumps: int, junk: int) -> int:
+def _rival(seen: Record, out: Record, rival: int, trumps: int, junk: int) -> None:
     size, share = whole(seen.hand_sizes[rival], CARDS), whole(seen.pile_shares[rival], CARDS)
     unknown = max(size + share - trumps - junk, 0)
-    return int(write(out, at, (
-        size >= 1, size >= 2, size >= 3, size >= 4, size >= 5, size >= 7, size / 12,
-        trumps >= 1, trumps >= 2, trumps / 4, junk / 8, unknown >= 1, unknown / 6,
-        seen.draws[rival] > 0, seen.draws[rival], share / 6,
-    )))  # fmt: skip
+    _hand_size(out.rival_hand, size)
+    write(out.rival_trumps, 0, (trumps >= 1, trumps >= 2, trumps / 4))
+    out.rival_junk = junk / 8
+    write(out.rival_unknown, 0, (unknown >= 1, unknown / 6))
+    write(out.rival_draws, 0, (seen.draws[rival] > 0, seen.draws[rival]))
+    out.rival_pile = share / 6
+
+
+@inlined
+def _hand_size(out: Array, size: int) -> None:
+    write(out, 0, (size >= 1, size >= 2, size >= 3, size >= 4, size >= 5, size >= 7, size / 12))
 
 
 @kernel
-def _other_seats(
-    seen: Record, out: Array, at: int, players: int, rival: int, neighbour: int
-) -> int:
+def _other_seats(seen: Record, out: Record, players: int, rival: int, neighbour: int) -> None:
     """All zero at a table of two, where fitting one's play to the rival's habits invites a trap."""
+    if players == 2:
+        for place in range(len(out.other_seats)):
+            out.other_seats[place] = 0
+        return
     near, fewest = whole(seen.hand_sizes[neighbour], CARDS), CARDS
     for offset in range(1, players):
         if offset != rival and offset != neighbour:
             fewest = min(fewest, whole(seen.hand_sizes[offset], CARDS))
     left, right = seen.answer_counts[1], seen.answer_counts[players - 1]
-    end = write(out, at, (
+    write(out.other_seats, 0, (
         near <= 1, near <= 2, max(0.0, 1 - near / 8), max(0.0, 1 - fewest / 5), players / 2 - 1,
         4 * left[0], 4 * left[1], 4 * left[2], 4 * (right[0] + right[1]), 4 * right[2],
     ))  # fmt: skip
-    if players == 2:
-        for place in range(at, end):
-            out[place] = 0
-    return int(end)
 
 
-SYMMETRY = Symmetry(FEATURES, CHOICES, encode)
+SYMMETRY = Symmetry(FIELDS, CHOICE_NAMES, encode)

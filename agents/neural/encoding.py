@@ -5,61 +5,88 @@ gives one probability to each choice, and its actions share that evenly.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...common.arrays import Array, Record
-from ...common.compiler import kernel
-from ...envs.core.game import PerGame, game_named
+from ...common.bits import copy_record
+from ...common.compiler import inlined, kernel
+from ...envs.core.fields import Field, layout_of, record_type
+from ...envs.core.game import GAMES, PerGame
 
 ENCODINGS = ("symmetric", "plain")
+CHOICE_TYPE = np.int16
+NEVER = -1
+"""The choice of an action that is illegal, or that the encoding leaves out."""
 
 
 class Symmetry(NamedTuple):
-    features: int
-    choices: int
-    encode: Callable[[Record, Array, Array], int]
-    """A kernel that fills one row's features, and each action's choice."""
+    fields: Sequence[Field]
+    choice_names: Sequence[str]
+    encode: Callable[[Record, Record, Array], None]
+    """A kernel that reads an observation, and fills the features and each action's choice."""
 
 
 SYMMETRIES: PerGame[Symmetry | None] = PerGame("agents.{game}.encoding:SYMMETRY", lambda _: None)
 
 
-class Encoding(NamedTuple):
-    name: str
-    features: int
-    choices: int
-    encode: Callable[[Array, Array, Array, Array], None]
-    """From observations and masks, fill the features and each action's choice (-1: never)."""
+class Encoding:
+    """A game's symmetric encoding, or the plain one: the observation, and a choice an action."""
+
+    def __init__(self, game: str, observation_size: int, actions: int, symmetric: bool) -> None:
+        seen = GAMES[game].fields if game in GAMES else [Field("seen", (observation_size,), "")]
+        symmetry = SYMMETRIES[game] if symmetric else None
+        self.name = "symmetric" if symmetry else "plain"
+        self.fields = symmetry.fields if symmetry else seen
+        self.layout: Mapping[str, slice] = layout_of(self.fields)
+        self.choice_names = symmetry.choice_names if symmetry else [*map(str, range(actions))]
+        self.feature_type = record_type(self.fields)
+        self.features, self.choices = self.feature_type.itemsize // 4, len(self.choice_names)
+        self._observation_type = record_type(seen)
+        self.encode_row = encode_row = _with_mask(symmetry.encode if symmetry else _plainly)
+
+        @kernel
+        def encode_rows(seen: Array, masks: Array, features: Array, choices: Array) -> None:
+            for row in range(len(seen)):
+                encode_row(seen[row], masks[row], features[row], choices[row])
+
+        self._encode_rows = encode_rows
+
+    def encode(self, observations: Array, masks: Array, features: Array, choices: Array) -> None:
+        """Fill `features`, and `choices` with each action's choice or NEVER."""
+        seen = np.ascontiguousarray(observations, np.float32).view(self._observation_type)
+        self._encode_rows(seen[:, 0], masks, features.view(self.feature_type)[:, 0], choices)
+
+    def encoded(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        features = np.empty((len(masks), self.features), np.float32)
+        choices = np.empty(masks.shape, CHOICE_TYPE)
+        self.encode(observations, masks, features, choices)
+        return features, choices
 
 
 @functools.cache
 def encoding_for(name: str, game: str, observation_size: int, actions: int) -> Encoding:
     """The game's `"symmetric"` encoding if it has one and that is asked for, else the plain one."""
-    if name == "plain" or not (symmetry := SYMMETRIES[game]):
-        return Encoding("plain", observation_size, actions, _encode_plainly)
-    encode_row, records = symmetry.encode, game_named(game).records
-
-    @kernel
-    def encode_rows(observations: Array, masks: Array, features: Array, choices: Array) -> None:
-        for row in range(len(observations)):
-            choice_of, mask = choices[row], masks[row]
-            encode_row(observations[row], features[row], choice_of)
-            for action in range(len(mask)):
-                choice_of[action] |= np.int8(-(mask[action] == 0))
-
-    def encode(observations: Array, masks: Array, features: Array, choices: Array) -> None:
-        encode_rows(records(observations), masks, features, choices)
-
-    return Encoding(name, symmetry.features, symmetry.choices, encode)
+    return Encoding(game, observation_size, actions, name == "symmetric")
 
 
-def _encode_plainly(observations: Array, masks: Array, features: Array, choices: Array) -> None:
-    features[:, : observations.shape[1]] = observations
-    np.multiply(masks, np.arange(1, masks.shape[1] + 1, dtype=np.int8), out=choices)
-    choices -= 1
+def _with_mask(encode: Callable[[Record, Record, Array], None]) -> Callable[..., None]:
+    @inlined
+    def encode_row(seen: Record, mask: Array, features: Record, choices: Array) -> None:
+        encode(seen, features, choices)
+        for action in range(len(mask)):
+            choices[action] = choices[action] if mask[action] else NEVER
+
+    return encode_row
+
+
+@kernel
+def _plainly(seen: Record, features: Record, choices: Array) -> None:
+    copy_record(features, seen)
+    for action in range(len(choices)):
+        choices[action] = action
 
 
 @kernel

@@ -47,9 +47,7 @@ class NetworkPolicy:
         return values
 
     def _encode(self, observations: Array, masks: Array) -> tuple[torch.Tensor, Array]:
-        features = np.empty((len(masks), self._encoding.features), np.float32)
-        choices = np.zeros(masks.shape, np.int8)
-        self._encoding.encode(observations, masks, features, choices)
+        features, choices = self._encoding.encoded(observations, masks)
         return torch.from_numpy(features), choices
 
 

@@ -9,7 +9,7 @@ from tiny_runs import flags
 from jugurk.cli.main import main
 from jugurk.training import Settings
 from jugurk.training.config import resolve
-from jugurk.training.update import CURVES
+from jugurk.training.ppo import CURVES
 
 ROOT = Path(__file__).parents[2]
 CLEAN = "learning_rate = 5e-4\nsteps = 2e6\n\n[rules]\nplayers = 3\n"

@@ -5,7 +5,7 @@ from tiny_runs import TINY
 from jugurk import agents
 from jugurk.envs import jug
 from jugurk.training import train
-from jugurk.training.cards import CardTask
+from jugurk.training.tasks.cards import CardTask
 
 
 @pytest.mark.parametrize("players", [2, 5])
@@ -29,6 +29,6 @@ def test_the_last_tables_begin_every_game_with_cards_from_the_stock(players):
 
 
 def test_only_jug_has_hoards(tmp_path):
-    with pytest.raises(ValueError, match="hoards is a setting for jug, not agurk"):
+    with pytest.raises(ValueError, match="hoards must be 0, because agurk"):
         train("agurk", tmp_path / "run", hoards=0.5, **TINY)
     assert not (tmp_path / "run").exists()

@@ -10,7 +10,7 @@ NO_ROW = -1
 
 
 @kernel
-def refund_luck(waiting: Array, luck: Array, rewards: Array) -> None:
+def subtract_control_variates(waiting: Array, luck: Array, rewards: Array) -> None:
     """Give the other seats back what the luck of each decision cost them.
 
     Luck is how much better the critic thinks the sampled choice than the policy's average. Its
@@ -26,7 +26,7 @@ def refund_luck(waiting: Array, luck: Array, rewards: Array) -> None:
 
 
 @kernel
-def trace_surprises(
+def estimate_advantages(
     following: Array, rewards: Array, expected: Array, chosen: Array, trace: float, out: Array
 ) -> None:
     """How much better each decision turned out than the critic's value for that choice.

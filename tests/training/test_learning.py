@@ -9,11 +9,11 @@ from jugurk.envs import agurk, jug
 from jugurk.envs.core.game import game_of
 from jugurk.evaluation import play_match
 from jugurk.training import train
-from jugurk.training.cards import CardTask
+from jugurk.training.distributed import Ranks
 from jugurk.training.learner import Learner
-from jugurk.training.ranks import Ranks
+from jugurk.training.ppo import loss, with_advantages
 from jugurk.training.settings import Settings
-from jugurk.training.update import judge, loss
+from jugurk.training.tasks.cards import CardTask
 
 GAMES = {"jug": jug, "agurk": agurk}
 TABLES = [
@@ -47,7 +47,9 @@ def test_half_precision_learns_what_full_precision_does():
         source = learner_for(jug.Rules(), precision="float32")
         generator = np.random.default_rng(0)
         decisions = source._rollout.gather(source.networks.policy, generator, 5000).decisions
-        loss(networks, judge(networks.critic, decisions, settings), settings, 0.0)[0].backward()
+        loss(networks, with_advantages(networks.critic, decisions, settings), settings, 0.0)[
+            0
+        ].backward()
         return torch.cat([weight.grad.flatten() for weight in networks.policy.parameters()])
 
     half, full = first_gradient("bfloat16"), first_gradient("float32")
@@ -62,7 +64,9 @@ def test_loss_and_gradients_are_finite_with_one_choice_and_huge_logits(scale, pr
     decisions = learner._rollout.gather(networks.policy, np.random.default_rng(0), 500).decisions
     decisions.available[::2] = np.eye(24, dtype=bool)[decisions.choice[::2]]
     networks.policy.layers[-1].weight.data *= scale
-    total, curves = loss(networks, judge(networks.critic, decisions, settings), settings, 0.0)
+    total, curves = loss(
+        networks, with_advantages(networks.critic, decisions, settings), settings, 0.0
+    )
     total.backward()
     assert curves.isfinite().all()
     assert all(weight.grad.isfinite().all() for weight in networks.policy.parameters())
@@ -70,26 +74,22 @@ def test_loss_and_gradients_are_finite_with_one_choice_and_huge_logits(scale, pr
 
 @pytest.mark.parametrize("rules", TABLES, ids=str)
 def test_an_encoding_fills_its_features_and_offers_only_legal_actions(rules):
-    game, module = game_of(rules), encodings.SYMMETRIC[rules.game]
-    encoding = encodings.encoding_for("symmetric", rules.game, 0, 0)
+    game = game_of(rules)
+    encoding = encodings.encoding_for("symmetric", rules.game, game.observation_size, game.actions)
     batch, player = GAMES[rules.game].batch(64, 0, **vars(rules)), agents.make("random", rules, 0)
     step = batch.reset()
     for _ in range(150):
-        features = np.full((64, module.FEATURES + 8), np.nan, np.float32)
-        choices = np.zeros_like(step.action_mask)
+        features = np.full((64, encoding.features), np.nan, np.float32)
+        choices = np.full(step.action_mask.shape, 999, np.int16)
         encoding.encode(step.observation, step.action_mask, features, choices)
-        assert (np.abs(features[:, : module.FEATURES]) < 10).all()
-        assert np.isnan(features[:, module.FEATURES :]).all()
+        assert (np.abs(features) < 10).all()
         assert ((choices >= 0) <= step.action_mask).all()
         assert (choices >= 0).any(axis=1).all()
-        assert choices.max() < module.CHOICES
+        assert choices.max() < encoding.choices
         if rules.game == "agurk":
             np.testing.assert_array_equal(choices >= 0, step.action_mask)
             assert all(len(set(row[row >= 0])) == (row >= 0).sum() for row in choices)
         step = batch.step(player.sample(step.observation, step.action_mask))
-    assert module.encode(game.records(step.observation)[0], features[0], choices[0]) == (
-        module.FEATURES
-    )
 
 
 @pytest.mark.parametrize(("game", "least"), [("jug", 0.5), ("agurk", 0.1)])
@@ -107,7 +107,7 @@ def test_kuhn_poker_nears_equilibrium_by_openspiels_measure(tmp_path):
 
 def test_the_leduc_tree_plays_as_openspiel_does():
     from jugurk.agents.uniform import Uniform
-    from jugurk.training.poker import PokerTask
+    from jugurk.training.tasks.poker import PokerTask
 
     task = PokerTask("leduc_poker")
     assert task.exploitability(Uniform(None)) == pytest.approx(2.3736, abs=1e-4)

@@ -7,14 +7,14 @@ import torch
 
 from ..common.arrays import Array
 from ..common.compiler import kernel
-from .returns import GAME_OVER, NO_ROW, PENDING
+from .advantages import GAME_OVER, NO_ROW, PENDING
 
 
 class Decisions(NamedTuple):
     """One row for each move at which the learner had more than one choice."""
 
     features: Array
-    """The policy's inputs, then the secrets that only the critic is given."""
+    """The policy's inputs, then the privileged features that only the critic is given."""
     available: Array
     probabilities: Array
     choice: Array
@@ -94,7 +94,7 @@ def act(
     """Draw each table's action evenly from its choice, or from all where it had only one."""
     for index in range(len(tables)):
         choice_of = choices[tables[index]]
-        wanted = np.int8(-1 if rows[index] == NO_ROW else chosen[rows[index]])
+        wanted = np.int16(-1 if rows[index] == NO_ROW else chosen[rows[index]])
         if wanted < 0:
             for choice in choice_of:
                 wanted = max(wanted, choice)

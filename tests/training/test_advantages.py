@@ -4,12 +4,18 @@ import torch
 
 from jugurk import agents
 from jugurk.envs import agurk, jug
-from jugurk.training.cards import CardArena, CardTask
-from jugurk.training.decisions import Decisions, admit, settle
+from jugurk.training.advantages import (
+    GAME_OVER,
+    NO_ROW,
+    PENDING,
+    estimate_advantages,
+    subtract_control_variates,
+)
+from jugurk.training.buffer import Decisions, admit, settle
+from jugurk.training.distributed import Ranks
 from jugurk.training.learner import Learner
-from jugurk.training.ranks import Ranks
-from jugurk.training.returns import GAME_OVER, NO_ROW, PENDING, refund_luck, trace_surprises
 from jugurk.training.settings import Settings
+from jugurk.training.tasks.cards import CardArena, CardTask
 
 CPU = Ranks(torch.device("cpu"))
 
@@ -26,10 +32,10 @@ def record(moves, players):
     return decisions.rows(0, size)
 
 
-def surprises(decisions, expected, chosen, trace):
+def advantages(decisions, expected, chosen, trace):
     out = np.zeros_like(decisions.reward)
     expected, chosen = np.float32(expected), np.float32(chosen)
-    trace_surprises(decisions.following, decisions.reward, expected, chosen, trace, out)
+    estimate_advantages(decisions.following, decisions.reward, expected, chosen, trace, out)
     return out
 
 
@@ -51,10 +57,10 @@ def test_returns_follow_each_seat_when_one_moves_three_times_running():
     assert decisions.following.tolist() == [1, 2, 4, 5, GAME_OVER, GAME_OVER, PENDING]
     assert decisions.reward.tolist() == [0, 0, 3, -3, 1, -1, 0]
     values = [0.1, 0.2, 0.3, -0.4, 0.5, -0.6, 9]
-    whole_game = surprises(decisions, values, values, 1.0)
+    whole_game = advantages(decisions, values, values, 1.0)
     np.testing.assert_allclose(whole_game[:6] + values[:6], [4, 4, 4, -4, 1, -1], atol=1e-6)
     # By hand: row 4 has 1 - 0.5, row 2 has 3 + 0.5 - 0.3 + 0.5 / 2, and so on backwards.
-    halfway = surprises(decisions, values, values, 0.5)
+    halfway = advantages(decisions, values, values, 0.5)
     np.testing.assert_allclose(halfway, [1.0125, 1.825, 3.45, -3.4, 0.5, -0.4, 0], atol=1e-6)
 
 
@@ -63,8 +69,8 @@ def test_a_perfect_critic_cancels_the_other_seats_dice(result):
     # Seat 1 decides the game with a fair coin, after seat 0's move.
     decisions = record([(0, 2, (0, 0), False), (1, 2, (-result, result), True)], players=2)
     expected, chosen = np.float32([0, 0]), np.float32([0, result])
-    refund_luck(decisions.waiting, chosen - expected, decisions.reward)
-    assert surprises(decisions, expected, chosen, 1.0).tolist() == [0, 0]
+    subtract_control_variates(decisions.waiting, chosen - expected, decisions.reward)
+    assert advantages(decisions, expected, chosen, 1.0).tolist() == [0, 0]
 
 
 def test_no_reward_is_lost_between_batches_or_on_other_seats_turns(monkeypatch):

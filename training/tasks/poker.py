@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.contract import Policy
-from ..common.arrays import Array
-from ..envs.batch import Step
+from ...agents.contract import Policy
+from ...common.arrays import Array
+from ...envs.batch import Step
 
 POKER_GAMES = ("kuhn_poker", "leduc_poker")
 _CHANCE, _TERMINAL = -1, -4  # OpenSpiel's numbers for these in place of a player
@@ -27,7 +27,7 @@ class PokerTask:
         self.first_logits: tuple[float, ...] = ()
         self.rules: list[dict[str, Any]] = [{}]
         self.players: int = game.num_players()
-        self.observation_size = self.secrets = game.information_state_tensor_size()
+        self.observation_size = self.privileged = game.information_state_tensor_size()
         self.actions: int = game.num_distinct_actions()
 
         states = [game.new_initial_state()]
@@ -84,7 +84,7 @@ class PokerArena:
         self._moves += 1
         return self._settle()
 
-    def write_secrets(self, tables: Array, out: Array, first_column: int) -> None:
+    def write_privileged(self, tables: Array, out: Array, first_column: int) -> None:
         out[:, first_column:] = self._tree.knowledge[1].take(self._nodes[tables], axis=0)
 
     def arrays(self) -> dict[str, Array]:

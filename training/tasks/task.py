@@ -2,9 +2,9 @@
 
 from typing import Any, Protocol
 
-from ..agents.contract import Policy
-from ..common.arrays import Array
-from ..envs.batch import Step
+from ...agents.contract import Policy
+from ...common.arrays import Array
+from ...envs.batch import Step
 
 
 class Arena(Protocol):
@@ -14,7 +14,7 @@ class Arena(Protocol):
 
     def step(self, actions: Array) -> Step: ...
 
-    def write_secrets(self, tables: Array, out: Array, first_column: int) -> None:
+    def write_privileged(self, tables: Array, out: Array, first_column: int) -> None:
         """Describe, in one row of `out` a table, what its seat to act cannot see."""
 
     def arrays(self) -> dict[str, Array]:
@@ -29,7 +29,7 @@ class Task(Protocol):
     players: int
     observation_size: int
     actions: int
-    secrets: int
+    privileged: int
     first_logits: tuple[float, ...]
     """How a new policy leans on the last few choices. It is even over the others."""
 

@@ -1,20 +1,18 @@
-"""Jug and Agurk as the trainer's task."""
+"""A registered card game as the trainer's task."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
-from ..agents import Policy, names
-from ..common.arrays import Array
-from ..envs.batch import Batch, Step
-from ..envs.core.game import GameRules, game_of
-from ..evaluation import play_match
-from .hoards import deal_hoards
-from .secrets import SECRETS
+from ...agents import Policy, names
+from ...common.arrays import Array
+from ...common.compiler import kernel
+from ...envs.batch import Batch, Step
+from ...envs.core.game import GameRules, game_of
+from ...evaluation import play_match
+from .aids import AIDS, Aids
 
 BASELINES = ("random", "heuristic")
-# For draw, accept and the two calls. With even choices Jug lasts hundreds of moves and mostly
-# ends in a draw, which teaches nothing; a policy that starts out trusting finishes its games.
-_FIRST_LOGITS = {"jug": (-2.0, 2.5, 0.0, 0.0)}
 
 
 class CardTask:
@@ -28,8 +26,8 @@ class CardTask:
         self.players = max(rules.players for rules in all_rules)
         self.observation_size = game.observation_size
         self.actions = game.actions
-        self.secrets = SECRETS[game.name].size if game.name in SECRETS else 0
-        self.first_logits: tuple[float, ...] = _FIRST_LOGITS.get(game.name, ())
+        self.privileged = AIDS[game.name].privileged
+        self.first_logits = AIDS[game.name].first_logits
 
     def arena(self, tables: int, seed: int, threads: int, hoards: float = 0) -> "CardArena":
         return CardArena(self._all_rules, tables, seed, threads, hoards)
@@ -50,7 +48,7 @@ class CardTask:
 class CardArena(Batch):
     """A batch whose tables take the given sets of rules in turn.
 
-    In Jug, the last `hoards` share of the tables begin each game with cards already drawn.
+    The last `hoards` share of the tables begin each game from one of the game's start states.
     """
 
     def __init__(
@@ -61,6 +59,7 @@ class CardArena(Batch):
         for first, rules in enumerate(all_rules):
             for name, value in rules.state_fields().items():
                 self._states[name][first :: len(all_rules)] = value
+        self._write_privileged, self._set_start_states = _loops(AIDS[self.rules.game])
         self._hoarding = self._tables.all_rows[tables - int(tables * hoards) :]
 
     def reset(self, seed: int | None = None) -> Step:
@@ -70,8 +69,8 @@ class CardArena(Batch):
         step, rows = super().step(actions), self._hoarding
         return self._with_hoards(step, rows[step.terminated[rows] | step.truncated[rows]])
 
-    def write_secrets(self, tables: Array, out: Array, first_column: int) -> None:
-        SECRETS[self.rules.game].write(self._states, tables, out, first_column)
+    def write_privileged(self, tables: Array, out: Array, first_column: int) -> None:
+        self._write_privileged(self._states, tables, out, first_column)
 
     def arrays(self) -> dict[str, Array]:
         # By field name, so that a stored run does not depend on the record's layout.
@@ -84,6 +83,23 @@ class CardArena(Batch):
 
     def _with_hoards(self, step: Step, rows: Array) -> Step:
         if len(rows):
-            deal_hoards(self._states, rows)
+            self._set_start_states(self._states, rows)
             step.observation[rows], step.action_mask[rows] = self._tables.observe(rows)
         return step
+
+
+@functools.cache
+def _loops(aids: Aids) -> tuple[Callable[..., None], Callable[..., None]]:
+    write_privileged, start_state = aids.write_privileged, aids.start_state
+
+    @kernel
+    def write_rows(states: Array, tables: Array, out: Array, first_column: int) -> None:
+        for row in range(len(tables)):
+            write_privileged(states[tables[row]], out[row, first_column:])
+
+    @kernel
+    def set_start_states(states: Array, rows: Array) -> None:
+        for row in rows:
+            start_state(states[row])
+
+    return write_rows, set_start_states

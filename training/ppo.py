@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from ..agents.neural.network import Perceptron, masked
-from .decisions import Decisions
-from .ranks import Ranks
-from .returns import PENDING, refund_luck, trace_surprises
+from .advantages import PENDING, estimate_advantages, subtract_control_variates
+from .buffer import Decisions
+from .distributed import Ranks
 from .settings import Settings
 
 # The policy's own value estimate is for people to read, and must not crowd out the policy.
@@ -32,17 +32,17 @@ class Networks(NamedTuple):
 
 
 class Samples(NamedTuple):
-    """Decisions, and the critic's judgement of them."""
+    """Decisions, and their advantages and returns."""
 
     features: Tensor
     available: Tensor
     choice: Tensor
     old_probability: Tensor
-    advantages: Tensor
+    choice_advantages: Tensor
     """Of every choice, as the critic sees it. Zero without `action_values`."""
-    surprise: Tensor
+    advantage: Tensor
     """How much better the choice made turned out than the critic thought."""
-    target: Tensor
+    returns: Tensor
     """The estimated return after the choice made."""
 
 
@@ -56,11 +56,11 @@ def update(
     ranks: Ranks,
 ) -> dict[str, float]:
     """Learn from one batch, and return the means of `CURVES`."""
-    samples = judge(networks.critic, decisions, settings)
+    samples = with_advantages(networks.critic, decisions, settings)
     finished = np.flatnonzero(decisions.following != PENDING)
     for group in optimiser.param_groups:
         group["lr"] = settings.scheduled("learning_rate", progress)
-    totals = torch.zeros(len(CURVES), device=samples.target.device)
+    totals = torch.zeros(len(CURVES), device=samples.returns.device)
     for _ in range(settings.epochs):
         order = torch.from_numpy(generator.permutation(finished)).to(totals.device)
         for rows in order.tensor_split(settings.minibatches):
@@ -77,7 +77,7 @@ def update(
 
 
 @torch.no_grad()
-def judge(critic: Perceptron, decisions: Decisions, settings: Settings) -> Samples:
+def with_advantages(critic: Perceptron, decisions: Decisions, settings: Settings) -> Samples:
     device = next(critic.parameters()).device
     features, available, probabilities, choice = (
         torch.from_numpy(column).to(device, non_blocking=True) for column in decisions[:4]
@@ -86,25 +86,27 @@ def judge(critic: Perceptron, decisions: Decisions, settings: Settings) -> Sampl
     values = torch.cat([_values(critic, chunk, settings) for chunk in features.split(_CHUNK)])
     expected = (probabilities * values).sum(1)
     chosen = values.gather(1, choice)[:, 0]
-    refund_luck(decisions.waiting, (chosen - expected).cpu().numpy(), decisions.reward)
-    surprises = np.empty_like(decisions.reward)
-    trace_surprises(
+    subtract_control_variates(
+        decisions.waiting, (chosen - expected).cpu().numpy(), decisions.reward
+    )
+    advantages = np.empty_like(decisions.reward)
+    estimate_advantages(
         decisions.following,
         decisions.reward,
         expected.cpu().numpy(),
         chosen.contiguous().cpu().numpy(),
         settings.trace,
-        surprises,
+        advantages,
     )
-    surprise = torch.from_numpy(surprises).to(device)
+    advantage = torch.from_numpy(advantages).to(device)
     return Samples(
         features=features,
         available=available,
         choice=choice,
         old_probability=probabilities.gather(1, choice)[:, 0],
-        advantages=values - expected[:, None],
-        surprise=surprise,
-        target=chosen + surprise,
+        choice_advantages=values - expected[:, None],
+        advantage=advantage,
+        returns=chosen + advantage,
     )
 
 
@@ -123,8 +125,8 @@ def loss(
     # really followed the choice made, so that a wrong critic adds little but noise.
     ratio = probabilities.gather(1, samples.choice)[:, 0] / samples.old_probability
     clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-    correction = torch.minimum(ratio * samples.surprise, clipped * samples.surprise)
-    policy_loss = -((probabilities * samples.advantages).sum() + correction.sum()) / rows
+    correction = torch.minimum(ratio * samples.advantage, clipped * samples.advantage)
+    policy_loss = -((probabilities * samples.choice_advantages).sum() + correction.sum()) / rows
 
     entropy = -(probabilities * logs).sum() / rows
     # Unlike the entropy's, this gradient does not vanish with a choice's probability. Bad
@@ -137,8 +139,8 @@ def loss(
         magnet_distance = -entropy - (probabilities * magnet_logs).sum() / rows
 
     chosen = _values(networks.critic, samples.features, settings).gather(1, samples.choice)[:, 0]
-    value_loss = (chosen - samples.target).square().sum() / rows
-    estimate_loss = (estimate - samples.target).square().sum() / rows
+    value_loss = (chosen - samples.returns).square().sum() / rows
+    estimate_loss = (estimate - samples.returns).square().sum() / rows
 
     total = (
         policy_loss

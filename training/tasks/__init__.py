@@ -1,0 +1,1 @@
+"""The games as the trainer sees them, and what each adds to it."""
