@@ -4,16 +4,15 @@ import contextlib
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
-from unittest import mock
 
-from .engines import Pool
+from ..common.extras import needs_extra
+from .pools import Pool
 
-try:
+with needs_extra("ray", "the engine 'ray'"):
     import ray
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("the engine 'ray' needs jugurk's 'ray' extra") from error
 
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -26,22 +25,30 @@ _SMALLEST_STORE = 80 * 2**20
 
 
 @contextlib.contextmanager
-def ray_pool(workers: int, threads: int, variables: dict[str, str]) -> Iterator[Pool]:
+def ray_pool(
+    workers: int, threads: int, variables: dict[str, str], gpus: int = 0
+) -> Iterator[Pool]:
     """`workers` sizes a private instance. A cluster is used in full.
 
     In the caller's own session, queued jobs run on after a failure: `ray.cancel` can abort the
     whole process when it meets a job that is just finishing.
     """
     with contextlib.ExitStack() as session:
+        is_private = False
         if not ray.is_initialized():
             session.callback(ray.shutdown)
-            if os.environ.get("RAY_ADDRESS", "local") in ("", "local"):
+            if is_private := os.environ.get("RAY_ADDRESS", "local") in ("", "local"):
                 session.enter_context(_private_instance(workers * threads, variables))
             else:
                 ray.init(**_QUIET)
-        cores = int(ray.cluster_resources().get("CPU", 0))
-        task = ray.remote(num_cpus=threads)(_call)
-        yield Pool(task.remote, _collect, max(cores // threads, 1))
+        resources = ray.cluster_resources()
+        if resources.get("GPU", 0) < gpus:
+            if is_private:
+                raise ValueError("these jobs need a GPU, and Ray finds none on this machine")
+            # A cluster may grow to meet the demand.
+            warnings.warn("the Ray cluster has no GPU yet; the jobs wait for one", stacklevel=1)
+        task = ray.remote(num_cpus=threads, num_gpus=gpus)(_call)
+        yield Pool(task.remote, _collect, max(int(resources.get("CPU", 0)) // threads, 1))
 
 
 def _collect(reference: Any) -> Any:
@@ -61,14 +68,7 @@ def _call(job: Callable[[], Any]) -> Any:
 def _private_instance(cores: int, variables: dict[str, str]) -> Iterator[None]:
     """Ray on 127.0.0.1, contacting no other address."""
     variables = variables | _PRIVATE | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with (
-        mock.patch.dict(os.environ, variables),
-        # This process read the variable when it imported Ray.
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        # Even with the dashboard and usage reporting off, this server asks the clouds' metadata
-        # addresses which of them it runs on, and no setting stops it. Tasks do not need it.
-        mock.patch("ray._private.node.Node.start_api_server"),
-    ):
+    with _environment(variables), _loopback_only():
         ray.init(
             "local",
             num_cpus=cores,
@@ -77,3 +77,38 @@ def _private_instance(cores: int, variables: dict[str, str]) -> Iterator[None]:
             **_QUIET,
         )
         yield
+
+
+@contextlib.contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+@contextlib.contextmanager
+def _loopback_only() -> Iterator[None]:
+    """The one use of Ray's private names. If they have gone, Ray is not started at all.
+
+    Even with the dashboard and usage reporting off, Ray's API server asks the clouds' metadata
+    addresses which of them it runs on. No setting stops that, and tasks do not need the server.
+    The constant is the loopback variable, which this process read when it imported Ray.
+    """
+    try:
+        node, constants = ray._private.node.Node, ray._private.ray_constants
+        before = node.start_api_server, constants.ENABLE_RAY_CLUSTER
+    except AttributeError as error:
+        raise OSError(
+            f"Ray {ray.__version__} cannot be kept to this machine; call ray.init yourself, "
+            "or start a cluster and set RAY_ADDRESS"
+        ) from error
+    node.start_api_server, constants.ENABLE_RAY_CLUSTER = lambda *_, **__: None, False
+    try:
+        yield
+    finally:
+        node.start_api_server, constants.ENABLE_RAY_CLUSTER = before
