@@ -1,1 +1,1 @@
-"""Agents that are neural networks. Only these modules of `agents` need PyTorch."""
+"""Agents that are neural networks. Perceptrons play without PyTorch."""

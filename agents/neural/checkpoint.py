@@ -4,22 +4,24 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
-import torch
 
 from ...common.arrays import Array
 from ...common.files import write_atomically
 from ...envs.core.game import GAMES
 from .encoding import ENCODINGS
-from .network import Perceptron, blank_perceptron
 
-FORMAT = 1
+if TYPE_CHECKING:
+    from .network import Perceptron
+
+FORMAT = 2
 AGENT_FILE = "agent.safetensors"
 MAX_BYTES = 4 * 2**30
+MLP, GRU = BUILT_IN_NETWORKS = ("mlp", "gru")
 _KEY = "jugurk"
 
 
@@ -35,6 +37,13 @@ class Header:
     steps: int
     progress: dict[str, Any] = field(default_factory=dict)
     """The trainer's own counters, in a checkpoint that a run can resume from."""
+    network: str = MLP
+    """A built-in network, or the name of a user's class. That name is never imported."""
+    hidden: list[int] = field(default_factory=list)
+    """The widths that the network was made with. A perceptron's weights show its own."""
+    history: int = 0
+    greedy: bool = False
+    """Whether the agent takes only its likeliest choice."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +52,9 @@ class Checkpoint:
     arrays: dict[str, Array]
 
     def save(self, path: Path) -> None:
-        header = {"format": FORMAT, "checksum": _checksum(self.arrays), **asdict(self.header)}
         arrays = {name: np.asarray(array, order="C") for name, array in self.arrays.items()}
+        header = json.loads(json.dumps({"format": FORMAT, **asdict(self.header)}))
+        header["checksum"] = _checksum(header, arrays)
         write_atomically(path, safetensors.numpy.save(arrays, {_KEY: json.dumps(header)}))
 
     def group(self, prefix: str) -> dict[str, Array]:
@@ -55,16 +65,21 @@ class Checkpoint:
             if name.startswith(f"{prefix}/")
         }
 
-    def network(self, prefix: str) -> Perceptron:
-        weights = {name: torch.tensor(array) for name, array in self.group(prefix).items()}
-        shapes = [weights[f"layers.{layer}.weight"].shape for layer in range(len(weights) // 2)]
-        hidden = [outputs for outputs, _ in shapes[:-1]]
-        network = blank_perceptron(shapes[0][1], hidden, shapes[-1][0] - 1)
-        network.load_state_dict(weights)
-        return network
+    def widths(self, prefix: str) -> tuple[int, ...]:
+        """Of a perceptron's inputs, hidden layers and outputs. Empty if there is none."""
+        arrays = self.group(prefix)
+        weights = [arrays[f"layers.{layer}.weight"] for layer in range(len(arrays) // 2)]
+        return (weights[0].shape[1], *map(len, weights)) if weights else ()
+
+    def network(self, prefix: str) -> "Perceptron":
+        """One of its perceptrons, in PyTorch."""
+        from .network import blank_perceptron, load_arrays
+
+        inputs, *hidden, outputs = self.widths(prefix)
+        return load_arrays(blank_perceptron(inputs, hidden, outputs - 1), self.group(prefix))
 
 
-def network_arrays(prefix: str, network: Perceptron) -> dict[str, Array]:
+def network_arrays(prefix: str, network: Any) -> dict[str, Array]:
     weights = network.state_dict().items()
     return {f"{prefix}/{name}": tensor.cpu().numpy().copy() for name, tensor in weights}
 
@@ -90,17 +105,20 @@ def load(path: Path, game: str) -> Checkpoint:
         with safetensors.safe_open(path, "np") as file:
             values = json.loads((file.metadata() or {})[_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        version, checksum = values.pop("format"), values.pop("checksum", None)
-        header = Header(**values) if version == FORMAT else None
+        version, checksum = values["format"], values.pop("checksum", None)
+        is_known = version in range(1, FORMAT + 1)
+        is_whole = is_known and checksum == _checksum(values, arrays)
+        del values["format"]
+        header = Header(**values) if is_whole else None
     except safetensors.SafetensorError as error:
         raise ValueError(f"{path} is cut short or is not a checkpoint ({error})") from error
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise ValueError(f"{path} is not a jugurk checkpoint") from error
-    if header is None:
+    if not is_known:
         raise ValueError(
             f"checkpoint {path} has format {version}, and this jugurk reads {FORMAT}; upgrade it"
         )
-    if checksum != _checksum(arrays):
+    if header is None:
         raise ValueError(f"checkpoint {path} is damaged: its checksum does not match")
     if header.game != game:
         raise ValueError(f"checkpoint {path} was made for {header.game}, not {game}")
@@ -116,8 +134,12 @@ def load(path: Path, game: str) -> Checkpoint:
     return Checkpoint(header, arrays)
 
 
-def _checksum(arrays: dict[str, Array]) -> str:
+def _checksum(header: dict[str, Any], arrays: dict[str, Array]) -> str:
     digest = hashlib.sha256()
+    # Format 1 covered the numbers alone.
+    if header["format"] > 1:
+        kinds = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+        digest.update(json.dumps([header, kinds], sort_keys=True).encode())
     for name in sorted(arrays):
         digest.update(name.encode() + arrays[name].tobytes())
     return digest.hexdigest()

@@ -1,10 +1,15 @@
 """The policy and its critic."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
+
+from ...common.arrays import Array
+
+Module = TypeVar("Module", bound=nn.Module)
 
 # Low enough that an unavailable choice has no probability, and finite so that 0 * it is 0.
 _UNAVAILABLE = -1e9
@@ -51,6 +56,11 @@ def blank_perceptron(inputs: int, hidden: Sequence[int], choices: int) -> Percep
     """A network to initialise or load. Making it leaves PyTorch's global generator alone."""
     with torch.random.fork_rng(devices=[]):
         return Perceptron(inputs, hidden, choices)
+
+
+def load_arrays(network: Module, arrays: Mapping[str, Array]) -> Module:
+    network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    return network
 
 
 def masked(logits: Tensor, available: Tensor) -> Tensor:

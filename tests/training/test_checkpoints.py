@@ -21,7 +21,7 @@ from jugurk.training.config import resolve
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "tests" / "samples" / "run-1"
-SHIPPED = sorted(ROOT.glob("agents/weights/*.safetensors"))
+SHIPPED = sorted(ROOT.glob("agents/*/weights/*.safetensors"))
 TABLES = [
     *(jug.Rules(players=n, variant=way) for n in range(2, 6) for way in ("several", "hide")),
     *(agurk.Rules(players=n) for n in range(2, 9)),
@@ -91,8 +91,8 @@ def test_a_damaged_or_foreign_checkpoint_is_refused_by_name(tmp_path):
     refused("made for jug, not agurk", agurk.Rules())
     safetensors.numpy.save_file({"weights": np.zeros(3)}, path)
     refused("not a jugurk checkpoint")
-    safetensors.numpy.save_file(saved.arrays, path, {"jugurk": json.dumps({"format": 2})})
-    refused("format 2")
+    safetensors.numpy.save_file(saved.arrays, path, {"jugurk": json.dumps({"format": 3})})
+    refused("format 3")
     for change, cause in [({"layout": "jug-v9"}, "layout jug-v9"), ({"encoding": "new"}, "'new'")]:
         checkpoint.Checkpoint(dataclasses.replace(saved.header, **change), saved.arrays).save(path)
         refused(cause)
