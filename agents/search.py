@@ -22,7 +22,7 @@ class Search:
     def __init__(
         self, rules: GameRules, seed: int | None = None, budget: int | None = None
     ) -> None:
-        self._game = game_of(rules)
+        self._game, self._rules = game_of(rules), rules
         self._key = key_from_seed(seed).tobytes()
         budget = _GUIDES[rules.game].budget if budget is None else budget
         self.budget = whole_number("budget", budget, 1, MAX_BUDGET)
@@ -38,7 +38,7 @@ class Search:
         """Successive halving: each stage has an equal budget, and drops the worse half."""
         game, guide = self._game, _GUIDES[self._game.name]
         seen = game.records(observation)[0]
-        states = np.zeros(2, game.state_type)
+        states = game.blank_states(self._rules, 2)
         view = np.zeros(1, game.observation_type)[0]
         weights = np.zeros(game.actions, np.float32)
         in_range = observation.min() >= 0 and observation.max() <= 1

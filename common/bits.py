@@ -10,6 +10,7 @@ from numba.core import cgutils
 intrinsic: Any = extending.intrinsic
 
 _LANES = 8
+_VECTOR_BYTES = 64
 _INT32 = ir.IntType(32)
 
 
@@ -35,12 +36,12 @@ def lowest(_typing: Any, bits: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def clear(_typing: Any, record: Any, field: Any) -> Any:
-    """Zero a record, from the field with this constant name on. Both lie on 4-byte bounds."""
+    """Zero a record, from the field with this constant name on."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = builder.bitcast(arguments[0], _INT32.as_pointer())
-        for first in range(record.offset(field.literal_value) // 4, record.size // 4, _LANES):
-            zeros = ir.VectorType(_INT32, min(_LANES, record.size // 4 - first))(None)
+        data = builder.bitcast(arguments[0], cgutils.voidptr_t)
+        for first in range(record.offset(field.literal_value), record.size, _VECTOR_BYTES):
+            zeros = ir.VectorType(ir.IntType(8), min(_VECTOR_BYTES, record.size - first))(None)
             target = builder.bitcast(builder.gep(data, [_INT32(first)]), zeros.type.as_pointer())
             builder.store(zeros, target, align=1)
 
@@ -74,33 +75,55 @@ def copy_record(_typing: Any, out: Any, record: Any) -> Any:
 def spread(_typing: Any, out: Any, size: Any, sets: Any, weights: Any) -> Any:
     """Write `out[i] = sum(weight for bits, weight in zip(sets, weights) if bit i of bits)`.
 
-    `size` is a constant and `out` is contiguous. This is most of the work in an observation,
-    and LLVM does not vectorise the plain loop, so it is written as vector instructions.
+    `size` is a constant and `out` is contiguous.
     """
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(out)(context, builder, arguments[0]).data
-        all_bits = cgutils.unpack_tuple(builder, arguments[2])
-        all_weights = [
+        values = [
             context.cast(builder, weight, weights.dtype, out.dtype)
             for weight in cgutils.unpack_tuple(builder, arguments[3])
         ]
         add = builder.fadd if isinstance(out.dtype, types.Float) else builder.add
-        for first in range(0, size.literal_value, _LANES):
-            lanes = min(_LANES, size.literal_value - first)
-            lane_bits = ir.VectorType(_INT32, lanes)([1 << lane for lane in range(lanes)])
-            total = None
-            for bits, weight in zip(all_bits, all_weights, strict=True):
-                byte = builder.trunc(builder.lshr(bits, bits.type(first)), _INT32)
-                picked = builder.and_(_splat(builder, byte, lanes), lane_bits)
-                filled = _splat(builder, weight, lanes)
-                is_set = builder.icmp_unsigned("==", picked, lane_bits)
-                term = builder.select(is_set, filled, filled.type(None))
-                total = term if total is None else add(total, term)
-            target = builder.gep(data, [_INT32(first)])
-            builder.store(total, builder.bitcast(target, filled.type.as_pointer()), align=1)
+        data = context.make_array(out)(context, builder, arguments[0]).data
+        layers = list(zip(cgutils.unpack_tuple(builder, arguments[2]), values, strict=True))
+        store_sets(builder, data, size.literal_value, layers, add)
 
     return types.void(out, size, types.UniTuple(types.int64, len(sets)), weights), generate
+
+
+@intrinsic(prefer_literal=True)
+def flag(_typing: Any, out: Any, first: Any, size: Any, bits: Any) -> Any:
+    """Write bit `i` to `out[first + i]`, for each `i` below the constant `size`."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = context.make_array(out)(context, builder, arguments[0]).data
+        layer = arguments[3], context.get_constant(out.dtype, 1)
+        store_sets(builder, builder.gep(data, [arguments[1]]), size.literal_value, [layer])
+
+    return types.void(out, types.int64, size, types.int64), generate
+
+
+def store_sets(builder: Any, data: Any, size: int, layers: list[Any], add: Any = None) -> None:
+    """Emit code that gives each member of a set that set's value, and the other places 0.
+
+    `layers` are pairs of a set and a value. Later ones replace earlier ones, or `add` to them.
+    This is most of the work in an observation, and LLVM does not vectorise the plain loop.
+    """
+    widest = _VECTOR_BYTES // (1 if layers[0][1].type == ir.IntType(8) else 4)
+    for first in range(0, size, widest):
+        used = min(widest, size - first)
+        lanes = max(1 << (used - 1).bit_length(), 8)
+        total = ir.VectorType(layers[0][1].type, lanes)(None)
+        for number, (bits, value) in enumerate(layers):
+            members = builder.trunc(builder.lshr(bits, bits.type(first)), ir.IntType(lanes))
+            is_member = builder.bitcast(members, ir.VectorType(ir.IntType(1), lanes))
+            filled = _splat(builder, value, lanes)
+            total = builder.select(
+                is_member, add(total, filled) if add and number else filled, total
+            )
+        kept = builder.shuffle_vector(total, total, ir.VectorType(_INT32, used)(list(range(used))))
+        target = builder.gep(data, [_INT32(first)])
+        builder.store(kept, builder.bitcast(target, kept.type.as_pointer()), align=1)
 
 
 @intrinsic(prefer_literal=True)

@@ -1,5 +1,6 @@
 """Reading and writing users' files without losing any."""
 
+import io
 import os
 import tomllib
 import uuid
@@ -34,13 +35,13 @@ def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> 
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """A UTF-8 file's text, with or without a byte-order mark."""
+    """A UTF-8 file's text, with any line ends and with or without a byte-order mark."""
     with path.open("rb") as file:
         content = file.read(max_bytes + 1)
     if len(content) > max_bytes:
         raise ValueError(f"{path} is larger than the limit of {max_bytes:,} bytes")
     try:
-        return content.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from error
 

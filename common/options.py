@@ -5,16 +5,24 @@ import difflib
 import functools
 import math
 import numbers
+import os
 import typing
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
 
+_SMALLEST_WITH_EXPONENT = 1e3
 
-def option(default: Any, meaning: str, low: float = -math.inf, high: float = math.inf) -> Any:
-    """A dataclass field with a description and, for numbers, an inclusive range."""
-    metadata = {"meaning": meaning, "low": low, "high": high}
+
+def option(
+    default: Any, meaning: str, low: float = -math.inf, high: float = math.inf, added: bool = False
+) -> Any:
+    """A dataclass field with a description and, for numbers, an inclusive range.
+
+    `added` marks one that files of the same format version may be without.
+    """
+    metadata = {"meaning": meaning, "low": low, "high": high, "added": added}
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -38,22 +46,44 @@ class Options:
                 raise ValueError(f"unknown option {name!r}; {suggestion(name, known)}")
         return cls(**values)
 
+    def stored(self) -> dict[str, Any]:
+        """For files, whose plans and checksums must not change when an option is added."""
+        return {
+            field.name: value
+            for field in dataclasses.fields(self)
+            if (value := getattr(self, field.name)) != field.default
+            or not field.metadata.get("added")
+        }
+
     @classmethod
     @functools.cache
     def field_types(cls) -> dict[str, Any]:
         return typing.get_type_hints(cls)
 
 
-def suggestion(word: object, known: Iterable[str]) -> str:
-    """The second half of an error message about an unknown `word`."""
+def word(text: Any) -> Any:
+    """A name from a fixed list, as people type it. What is not text is left to be checked."""
+    return text.strip().lower() if isinstance(text, str) else text
+
+
+def suggestion(unknown: object, known: Iterable[str]) -> str:
+    """The second half of an error message about an `unknown` name."""
     known = list(known)
-    if nearest := difflib.get_close_matches(str(word).lower(), known, n=1):
+    if nearest := difflib.get_close_matches(word(str(unknown)), known, n=1):
         return f"did you mean {nearest[0]!r}?"
     return "choose from " + ", ".join(known)
 
 
 def whole_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> int:
     """`value` as an int within the inclusive range, or an error that names it."""
+    value = _plain(value)
+    # People write a million as 1e6.
+    if (
+        isinstance(value, float)
+        and value.is_integer()
+        and _SMALLEST_WITH_EXPONENT <= value <= 2**53
+    ):
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     _check_range(name, int(value), low, high)
@@ -62,6 +92,7 @@ def whole_number(name: str, value: object, low: float = -math.inf, high: float =
 
 def real_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite float within the inclusive range, or an error that names it."""
+    value = _plain(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not math.isfinite(value):
@@ -78,6 +109,11 @@ def one_of(name: str, value: Any, choices: Iterable[Any]) -> Any:
     return value
 
 
+def _plain(value: object) -> object:
+    """NumPy's scalars and arrays as Python's numbers and lists."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
 def _check_range(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         span = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
@@ -86,20 +122,22 @@ def _check_range(name: str, value: float, low: float, high: float) -> None:
 
 def _checked(field: dataclasses.Field[Any], hint: Any, value: Any) -> Any:
     name, low, high = field.name, field.metadata["low"], field.metadata["high"]
-    arguments = typing.get_args(hint)
+    arguments, value = typing.get_args(hint), _plain(value)
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
     if type(None) in arguments:
         return None if value is None else _checked(field, arguments[0], value)
     if typing.get_origin(hint) is Literal:
         return one_of(name, value, arguments)
     if typing.get_origin(hint) is tuple:
-        if not isinstance(value, list | tuple):
+        if not isinstance(value, list | tuple | range):
             raise TypeError(f"{name} must be a list, not {value!r}")
         return tuple(_checked(field, arguments[0], item) for item in value)
     if hint is int:
         return whole_number(name, value, low, high)
     if hint is float:
         return real_number(name, value, low, high)
-    if not isinstance(value, bool | np.bool_ if hint is bool else hint):
+    if not isinstance(value, hint):
         wanted = "true or false" if hint is bool else "text" if hint is str else "a table"
         raise TypeError(f"{name} must be {wanted}, not {value!r}")
     return hint(value)

@@ -89,7 +89,7 @@ class _Schedule:
         specs = [read_once(spec, rules) for spec in specs]
         self.heading: dict[str, Any] = {
             "game": rules.game,
-            "rules": dataclasses.asdict(rules),
+            "rules": rules.stored(),
             "agents": self.names,
             "games": deals * rules.players,
             "seed": seed,

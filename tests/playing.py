@@ -15,6 +15,7 @@ SETUPS = {
     "jug": (jug, {"max_turns": 30}),
     "jug-hide": (jug, {"players": 3, "variant": "hide", "tell": 0.6, "max_turns": 20}),
     "jug-five": (jug, {"players": 5, "max_cards": 2, "wrong_caller_lays": True, "max_turns": 12}),
+    "jug-small": (jug, {"cards": 2, "ranks": 3, "suits": 3, "max_draws": 1, "max_turns": 9}),
     "agurk": (agurk, {}),
     "agurk-points": (
         agurk,
@@ -33,8 +34,13 @@ each_setup = pytest.mark.parametrize(("game", "options"), SETUPS.values(), ids=S
 
 def random_options(game, chance):
     if game is jug:
-        return {
-            "players": chance.randint(2, 5),
+        players, small = chance.randint(2, 5), {}
+        if chance.random() < 0.3:
+            small = {"ranks": chance.randint(3, 13), "suits": chance.randint(2, 4)}
+            most = min((small["ranks"] * small["suits"] - 1) // players, 10)
+            small |= {"cards": chance.randint(1, most), "max_draws": chance.randint(0, 3)}
+        return small | {
+            "players": players,
             "variant": chance.choice(["several", "hide"]),
             "tell": chance.choice([0, 0.25, 0.7, 1]),
             "max_cards": chance.choice([None, None, 1, 2, 3, 60]),
@@ -85,7 +91,7 @@ class Player:
         if picks and tends_to(self.extras):
             return picks
         first = int(observation[jug.layout["picked"]].argmax())
-        return [SAY + first % 13] if tends_to(self.honesty) else range(SAY, DRAW)
+        return [SAY + first % 13] if tends_to(self.honesty) else [a for a in legal if a >= SAY]
 
 
 def started(game, seed=0, deck=None, dealer=None, **options):
@@ -121,6 +127,12 @@ def deck_dealing(*hands, then=""):
     """The deck that gives seats 0, 1, ... these hands, with `then` just below them."""
     rounds = zip(*(hand.split() for hand in hands), strict=True)
     return [card for cards in rounds for card in cards] + then.split()
+
+
+def shuffled_deck(options, chance):
+    ranks, suits = options.get("ranks", 13), "CDHS"[: options.get("suits", 4)]
+    cards = [card for card in DECK if DECK.index(card) % 13 < ranks and card[-1] in suits]
+    return chance.sample(cards, len(cards))
 
 
 def deck_of(env):

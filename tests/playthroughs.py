@@ -28,7 +28,7 @@ def digest(arrays):
 def header(env):
     game = GAMES[env.rules.game]
     return {
-        "rules": repr(env.rules),
+        "rules": f"Rules({', '.join(f'{k}={v!r}' for k, v in env.rules.stored().items())})",
         "seed": SEED,
         "layout": {name: [place.start, place.stop] for name, place in game.layout.items()},
         "actions": list(env.action_names),

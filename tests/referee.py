@@ -36,7 +36,7 @@ class JugReferee:
     def __init__(self, rules, deck, dealer):
         self.rules = rules
         self.seats = range(rules.players)
-        self.hands, (self.face_up, *self.stock) = deal(deck, rules.players, dealer, 5)
+        self.hands, (self.face_up, *self.stock) = deal(deck, rules.players, dealer, rules.cards)
         self.suit = self.face_up[-1]
         self.pile = []  # (seat, card)
         self.hidden = [[] for _ in self.seats]
@@ -63,8 +63,8 @@ class JugReferee:
         if self.rules.max_cards is None or len(self.picked) < self.rules.max_cards:
             actions += [DECK.index(c) for c in self.hands[self.seat] if c not in self.picked]
         if self.picked:
-            actions += range(SAY, DRAW)
-        elif self.drawn < 3 and self.stock:
+            actions += range(SAY, SAY + self.rules.ranks)
+        elif self.drawn < self.rules.max_draws and self.stock:
             actions.append(DRAW)
         return sorted(actions)
 

@@ -73,7 +73,7 @@ def _go_on_or_lay(seen: Record, legal: Array, out: Array) -> None:
     if extras and count(free) > 1 and (seen.hide or not true_rank):
         more = _urge_to_add(seen, picked, count(junk))
         pick_among(extras, more, out)
-    say_among(true_rank if true_rank else safe_lies(seen), 1 - more, out)
+    say_among(true_rank if true_rank else safe_lies(seen), 1 - more, legal, out)
 
 
 @kernel

@@ -23,7 +23,8 @@ def shortlist(seen: Record, moves: Array, weights: Array) -> None:
         truth = suit_ranks(seen, seen.picked)
         bait = marked(seen.face_up, RANKS)
         says = weights[SAY:]
-        claims = _merge(truth, says) | _merge(safe_lies(seen) & ~truth, says) | bait
+        lies = safe_lies(seen) & marked(moves[SAY:], RANKS) & ~truth
+        claims = _merge(truth, says) | _merge(lies, says) | bait
         spread(moves[SAY:], RANKS, (claims,), (1,))
 
 

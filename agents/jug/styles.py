@@ -3,7 +3,7 @@
 from ...common.arrays import Array, Record
 from ...common.bits import count, lowest
 from ...common.compiler import kernel
-from ...envs.core.cards import ALL_RANKS, CARDS, RANKS
+from ...envs.core.cards import CARDS, RANKS
 from ...envs.core.reading import marked
 from ...envs.jug.rules import ACCEPT, CALL_EXTRA, CALL_JUG, DRAW, SAY
 from ..script import script
@@ -17,7 +17,7 @@ def honest(seen: Record, legal: Array, out: Array) -> None:
     if legal[ACCEPT]:
         answer(seen, out)
     elif legal[SAY]:
-        _say_the_truth_if_any(seen, out)
+        _say_the_truth_if_any(seen, legal, out)
     elif free & suit_cards(seen):
         pick_among(free & suit_cards(seen), 1.0, out)
     elif legal[DRAW]:
@@ -31,9 +31,10 @@ def liar(seen: Record, legal: Array, out: Array) -> None:
     if legal[ACCEPT]:
         answer(seen, out)
     elif legal[SAY]:
-        false = ALL_RANKS & ~suit_ranks(seen, seen.picked)
+        false = marked(legal[SAY:], RANKS) & ~suit_ranks(seen, seen.picked)
         safe = safe_lies(seen) & false
-        say_among(safe if safe else false & ~marked(seen.face_up, RANKS), 1.0, out)
+        plausible = false & ~marked(seen.face_up, RANKS)
+        say_among(safe if safe else plausible if plausible else false, 1.0, legal, out)
     else:
         pick_among(_junk_first(seen, marked(legal, CARDS)), 1.0, out)
 
@@ -46,7 +47,7 @@ def dumper(seen: Record, legal: Array, out: Array) -> None:
     elif legal[DRAW] and not free & suit_cards(seen):
         out[DRAW] = 1
     elif legal[SAY] and count(free) < 2:
-        _say_the_truth_if_any(seen, out)
+        _say_the_truth_if_any(seen, legal, out)
     else:
         out[lowest(_junk_first(seen, free))] = 1
 
@@ -81,6 +82,6 @@ def _junk_first(seen: Record, cards: int) -> int:
 
 
 @kernel
-def _say_the_truth_if_any(seen: Record, out: Array) -> None:
+def _say_the_truth_if_any(seen: Record, legal: Array, out: Array) -> None:
     true_ranks = suit_ranks(seen, seen.picked)
-    say_among(true_ranks if true_ranks else safe_lies(seen), 1.0, out)
+    say_among(true_ranks if true_ranks else safe_lies(seen), 1.0, legal, out)

@@ -6,7 +6,8 @@ from ..entry import register
 from .observation import FIELDS, observe
 from .options import Rules
 from .rulebook import rulebook
-from .rules import STATE, apply, forfeit, start
+from .rules import apply, forfeit, start
+from .state import STATE
 from .text import describe, narrate
 from .views import View, action_names, view
 

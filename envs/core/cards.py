@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 RANKS = 13
+SUITS = 4
 CARDS = 52
 ALL_RANKS = (1 << RANKS) - 1
 ALL_CARDS = (1 << CARDS) - 1

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...common.arrays import Array, Record
 from ...common.options import Options, suggestion
+from .cards import ALL_CARDS
 from .fields import Field, layout_of, record_type
 from .loops import Loops, compile_loops
 
@@ -27,6 +28,10 @@ class GameRules(Options):
     def state_fields(self) -> dict[str, Any]:
         """The options as fields of the state record."""
         raise NotImplementedError
+
+    def deck(self) -> int:
+        """The set of cards that the game is played with."""
+        return ALL_CARDS
 
     def largest_return(self) -> float | None:
         """No game's return lies further from zero than this, or `None` if that is not known."""

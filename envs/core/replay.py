@@ -124,7 +124,7 @@ def _document(replay: Replay) -> dict[str, Any]:
         "version": VERSION,
         "game": replay.rules.game,
         "game_version": game_of(replay.rules).version,
-        "rules": dataclasses.asdict(replay.rules),
+        "rules": replay.rules.stored(),
         "deal": dataclasses.asdict(replay.deal),
         "players": replay.players,
         "moves": [move if move.probabilities else move[:1] for move in replay.moves],

@@ -7,8 +7,9 @@ import numpy as np
 from ...common.arrays import Record
 from ...common.bits import count
 from ...common.compiler import kernel
-from .cards import CARDS
+from .cards import ALL_CARDS, CARDS
 from .chance import below, branch
+from .sets import first_few, has, only, without
 
 # A game's random streams. The last belongs to whoever runs the table: a match samples actions
 # from it, and training its start states.
@@ -87,7 +88,19 @@ def shuffle(state: Record, round_number: int, needed: int) -> None:
     for place in range(state.stacked, needed):
         other = place + below(key, place, CARDS - place)
         state.deck[place], state.deck[other] = state.deck[other], state.deck[place]
-    state.stacked = 0
+    state.stacked = state.dealt = 0
+
+
+@kernel
+def set_aside(state: Record, kept: int) -> None:
+    """After a whole shuffle, count all other cards as dealt. The `kept` stay in their order."""
+    if kept != ALL_CARDS:
+        state.dealt = CARDS
+        for place in range(CARDS - 1, -1, -1):
+            card = state.deck[place]
+            if has(kept, card):
+                state.dealt -= 1
+                state.deck[place], state.deck[state.dealt] = state.deck[state.dealt], card
 
 
 @kernel
@@ -95,11 +108,17 @@ def deal_hands(state: Record, cards: int) -> None:
     """Deal `cards` to every seat, one at a time, starting left of the dealer."""
     for seat in range(len(state.hands)):
         state.hands[seat] = 0
-    seat = state.dealer
-    state.dealt = cards * state.players
-    for place in range(state.dealt):
+    seat, top = state.dealer, state.dealt
+    state.dealt += cards * state.players
+    for place in range(top, state.dealt):
         seat = left_of(state, seat)
-        state.hands[seat] |= 1 << state.deck[place]
+        state.hands[seat] |= only(state.deck[place])
+
+
+@kernel
+def take_top_card(state: Record) -> int:
+    state.dealt += 1
+    return int(state.deck[state.dealt - 1])
 
 
 @kernel
@@ -122,13 +141,19 @@ def end_game(state: Record, winners: int) -> None:
 
 
 @kernel
+def truncate_game(state: Record) -> None:
+    state.truncated = True
+    close_table(state)
+
+
+@kernel
 def reward_winners(state: Record, stake: float) -> None:
     """The winners share `stake` and the others pay it, unless all have won."""
     winners = count(state.winners)
     losers = state.players - winners
     if losers:
         for seat in range(state.players):
-            won = state.winners >> seat & 1
+            won = has(state.winners, seat)
             state.rewards[seat] = stake / winners if won else -stake / losers
 
 
@@ -136,5 +161,5 @@ def reward_winners(state: Record, stake: float) -> None:
 def forfeit_for(state: Record, stake: float) -> None:
     """End the game against the seat to act."""
     state.forfeiter = state.seat
-    end_game(state, ((1 << state.players) - 1) & ~(1 << state.seat))
+    end_game(state, without(first_few(state.players), only(state.seat)))
     reward_winners(state, stake)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...common.arrays import Array
 from ...common.options import whole_number
-from .cards import CARDS, parse_deck
+from .cards import CARD_NAMES, CARDS, parse_deck
 from .chance import key_from_seed
 from .game import GameRules, game_of, seat_name
 from .loops import first_illegal, seed_tables
@@ -28,10 +28,11 @@ class Opening(NamedTuple):
         if not isinstance(options, Mapping):
             raise TypeError(f"options must be a dict such as {{'dealer': 0}}, not {options!r}")
         deck, dealer = options.get("deck"), options.get("dealer")
-        return cls(
-            () if deck is None else tuple(parse_deck(deck)),
-            None if dealer is None else whole_number("dealer", dealer, 0, rules.players - 1),
-        )
+        top = () if deck is None else tuple(parse_deck(deck))
+        if absent := [CARD_NAMES[card] for card in top if not rules.deck() >> card & 1]:
+            raise ValueError(f"these rules' deck has no {absent[0]}")
+        last = rules.players - 1
+        return cls(top, None if dealer is None else whole_number("dealer", dealer, 0, last))
 
 
 USUAL_OPENING = Opening()

@@ -4,13 +4,14 @@ from ...common.arrays import Array
 from ..core.game import Game
 from ..entry import register
 from .observation import FIELDS, observe
-from .options import Rules
+from .options import SMALL, Rules
 from .rulebook import rulebook
-from .rules import STATE, apply, forfeit, start
+from .rules import apply, forfeit, start
+from .state import STATE
 from .text import describe, narrate
 from .views import View, action_names, view
 
-__all__ = ["Rules", "View", "batch", "env", "layout"]
+__all__ = ["SMALL", "Rules", "View", "batch", "env", "layout"]
 
 
 def _draw(view: View) -> Array:

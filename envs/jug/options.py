@@ -4,9 +4,11 @@ import dataclasses
 from typing import Any, ClassVar, Literal
 
 from ...common.options import option
-from ..core.cards import CARDS
+from ..core.cards import CARDS, RANKS, SUITS
 from ..core.game import GameRules
-from .rules import MAX_TURNS, SEATS
+from .rules import HAND, MAX_DRAWS, MAX_TURNS, SEATS
+
+_MAX_HAND = 10
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,21 @@ class Rules(GameRules):
     max_cards: int | None = option(None, "the most cards that one turn may pick", 1)
     wrong_caller_lays: bool = option(False, "whether a wrong caller keeps its turn")
     max_turns: int = option(200, "turns, over all seats, before a draw", 1, MAX_TURNS)
+    cards: int = option(HAND, "cards dealt to each seat", 1, _MAX_HAND, added=True)
+    ranks: int = option(RANKS, "the deck has only the lowest so many ranks", 2, RANKS, added=True)
+    suits: int = option(SUITS, "the deck has only the first so many suits", 2, SUITS, added=True)
+    max_draws: int = option(MAX_DRAWS, "the most draws in one turn", 0, MAX_DRAWS, added=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.players * self.cards >= self.ranks * self.suits:
+            raise ValueError(
+                f"a deck of {self.ranks} ranks in {self.suits} suits is too small to deal "
+                f"{self.cards} cards to {self.players} players and turn one up"
+            )
+
+    def deck(self) -> int:
+        return sum(((1 << self.ranks) - 1) << RANKS * suit for suit in range(self.suits))
 
     def state_fields(self) -> dict[str, Any]:
         return {
@@ -32,6 +49,9 @@ class Rules(GameRules):
             "max_cards": min(self.max_cards or CARDS, CARDS),
             "wrong_caller_lays": self.wrong_caller_lays,
             "max_turns": self.max_turns,
+            "cards": self.cards,
+            "max_draws": self.max_draws,
+            "in_deck": self.deck(),
         }
 
     def largest_return(self) -> float:
@@ -40,3 +60,7 @@ class Rules(GameRules):
     def seats_reached(self) -> int:
         # A turn takes a layer and an answerer, who lays next unless it loses its turn.
         return self.max_turns + 1 if self.wrong_caller_lays else 2 * self.max_turns
+
+
+SMALL = Rules(cards=2, ranks=2, suits=3, max_draws=0, max_turns=3)
+"""A game small enough to solve exactly."""

@@ -5,11 +5,12 @@ import numpy as np
 from ...common.arrays import Record
 from ...common.bits import above, clear, count, lowest
 from ...common.compiler import kernel
-from ..core.cards import ALL_CARDS, ALL_RANKS, CARDS, RANKS
+from ..core.cards import ALL_RANKS, CARDS, RANKS
 from ..core.chance import branch, uniform
 from ..core.reading import marked, tally, whole
+from ..core.sets import only
 from ..core.unseen import some_of
-from .rules import ACCEPT, ANSWERS, MAX_DRAWS, MAX_TURNS, SEATS, update_legal
+from .rules import ACCEPT, ANSWERS, MAX_DRAWS, MAX_TURNS, SEATS, claimed_card, update_legal
 
 # The observation cannot say how others play, so these are assumed of them.
 _HOLDS_ITS_CLAIM = 0.3  # that the layer had the card it named, if we have never seen that card
@@ -21,8 +22,13 @@ _SIZE, _CLAIM, _TRUTH, _STOCK, _KNOWN, _FILL, _KEEP, _FIRST, _EXTRAS, _PILE = ra
 
 @kernel
 def sample(seen: Record, key: np.uint64, state: Record) -> bool:
-    """Fill in `state`, with the observer as seat 0 and to act. False if no state can fit."""
+    """Fill in `state`, with the observer as seat 0 and to act. False if no state can fit.
+
+    `state` must hold the options that an observation does not show: the deck and the draws.
+    """
+    unseen_options = state.in_deck, state.max_draws
     clear(state, "legal")
+    state.in_deck, state.max_draws = unseen_options
     state.key = key
     state.forfeiter = state.last_public_action = -1
     _read_table(seen, state)
@@ -82,7 +88,8 @@ def _read_cards(seen: Record, state: Record) -> None:
 
 @kernel
 def _deal_others(seen: Record, state: Record, key: np.uint64) -> bool:
-    free = ALL_CARDS & ~(state.hands[0] | state.on_pile[0] | state.hidden[0] | 1 << state.face_up)
+    own = state.hands[0] | state.on_pile[0] | state.hidden[0]
+    free = state.in_deck & ~(own | 1 << state.face_up)
     never_seen = free & ~marked(seen.seen_with, CARDS)
     promised = _promised_card(seen, state, never_seen, key)
     never_seen &= ~promised
@@ -124,18 +131,13 @@ def _owned(seen: Record, seat: int) -> int:
 
 
 @kernel
-def _claimed_card(state: Record) -> int:
-    return int(1 << (state.face_up - state.face_up % RANKS + state.claim))
-
-
-@kernel
 def _promised_card(seen: Record, state: Record, never_seen: int, key: np.uint64) -> int:
     """The card just announced, if this sample is to deal it to the layer."""
     if not state.answering or uniform(key, _CLAIM) >= _HOLDS_ITS_CLAIM:
         return 0
     has_room = count(state.seen_with[0, state.layer]) < _owned(seen, state.layer)
     is_spare = count(never_seen) > CARDS - state.dealt
-    return never_seen & _claimed_card(state) if has_room and is_spare else 0
+    return never_seen & only(claimed_card(state)) if has_room and is_spare else 0
 
 
 @kernel
@@ -146,7 +148,7 @@ def _lay_from_hand(seen: Record, state: Record, seat: int, key: np.uint64) -> bo
     if is_layer:
         share -= 1
         if uniform(key, _TRUTH) < _TELLS_THE_TRUTH:
-            state.lay_first = cards & _claimed_card(state)
+            state.lay_first = cards & only(claimed_card(state))
     # Players keep a card of the suit for last.
     suit = ALL_RANKS << (state.face_up - state.face_up % RANKS)
     kept = some_of(cards & suit & ~state.lay_first, 1, _key(key, _KEEP, seat))

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from playing import Player, random_options, seat_rows, started
+from playing import Player, random_options, seat_rows, shuffled_deck, started
 from referee import ACCEPT, DECK, DRAW, JUG, SAY, SEVERAL, JugReferee, rank
 
 from jugurk.envs import jug
@@ -168,10 +168,10 @@ def cases_met(referee, action):
 
 def test_the_game_agrees_with_the_referee():
     met = set()
-    for seed in range(120):
+    for seed in range(150):
         chance, player = random.Random(seed), Player(seed)
         options = random_options(jug, chance)
-        deck, dealer = chance.sample(DECK, 52), chance.randrange(options["players"])
+        deck, dealer = shuffled_deck(options, chance), chance.randrange(options["players"])
         env = started(jug, seed, deck, dealer, **options)
         referee = RememberingReferee(env.rules, deck, dealer)
         while referee.legal():

@@ -114,3 +114,19 @@ def test_a_tell_says_nothing_of_the_next_one():
     _, first = lay_everywhere(batch, batch.reset(), 2)
     _, second = lay_everywhere(batch, batch.step(np.full(batch.tables, DRAW + 1)), 2)
     assert abs(np.corrcoef(first, second)[0, 1]) < 4 / np.sqrt(batch.tables)
+
+
+def test_a_small_deck_is_dealt_evenly_from_its_own_cards():
+    batch = jug.batch(12_000, seed=1, cards=1, ranks=2, suits=3)
+    seen = batch.reset().observation
+    held = seen[:, jug.layout["hand"]].sum(axis=0)
+    assert held.nonzero()[0].tolist() == [0, 1, 13, 14, 26, 27]
+    assert abs(held[held > 0] - 2000).max() < 150
+    assert (seen[:, jug.layout["stock"]] * 52).round().tolist() == [[3]] * 12_000
+
+
+def test_a_small_deck_refuses_what_it_cannot_deal():
+    with pytest.raises(ValueError, match="too small to deal 2 cards to 2 players"):
+        jug.Rules(cards=2, ranks=2, suits=2)
+    with pytest.raises(ValueError, match="deck has no 4C"):
+        jug.env(cards=1, ranks=2).reset(options={"deck": ["2C", "4C"]})

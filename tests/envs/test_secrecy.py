@@ -14,6 +14,7 @@ from playing import (
     moves,
     play,
     random_options,
+    shuffled_deck,
     started,
 )
 from referee import ACCEPT, DECK, SAY, AgurkReferee, JugReferee
@@ -29,7 +30,7 @@ def jug_twin(rules, deck, actions, seat, chance):
     for action in actions:
         referee.play(action)
         seen.update(referee.hands[seat], referee.turned_up)
-    unseen = [card for card in DECK if card not in seen]
+    unseen = [card for card in deck if card not in seen]
     twins = dict(zip(unseen, chance.sample(unseen, len(unseen)), strict=True))
     exchanged = [twins.get(card, card) for card in DECK]
     return (
@@ -62,7 +63,7 @@ def agurk_twin(rules, deck, actions, seat, chance):
 def twins(game, options, seed, to_act=False):
     """Two tables in mid-game that an agent cannot tell apart, and that agent."""
     chance = random.Random(seed)
-    deck = chance.sample(DECK, 52)
+    deck = shuffled_deck(options, chance)
 
     def replayed(deck, actions):
         env = started(game, seed, deck, **options)
