@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := common envs agents adapters evaluation training explore cli
 
-.PHONY: demo test quick lint types notebooks benchmarks
+.PHONY: demo test quick lowest lint types notebooks benchmarks
 
 demo: .venv/has-core
 	$(BIN)/python examples/demo.py
@@ -12,6 +12,16 @@ test: lint
 
 quick: lint
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+# Tests the oldest version of each library that pyproject.toml allows. `KEEP=torch` leaves that one
+# as in constraints.txt, and `TESTS` goes to pytest.
+lowest:
+	$(PYTHON) -m venv .venv/lowest
+	grep -oE '[a-z0-9_-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' \
+	  | grep -vE '^(setuptools|$(or $(KEEP),-))=' > .venv/lowest/pins.txt
+	sed -nE '/^($(or $(KEEP),-))=/p' constraints.txt >> .venv/lowest/pins.txt
+	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/pins.txt --editable '.[dev]'
+	.venv/lowest/bin/pytest $(or $(TESTS),-n 2 --dist loadfile)
 
 lint: types
 	$(BIN)/ruff check .
