@@ -6,11 +6,13 @@ because `MaskablePPO.load` unpickles its zip file, and so runs any code that is 
 
 from pathlib import Path
 
+import gymnasium
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file
 from sb3_contrib.ppo_mask import MlpPolicy
 
-from jugurk.envs import agurk, jug
+from jugurk.adapters.gymnasium import SymmetricPolicy
 
 
 class SB3Agent:
@@ -25,13 +27,19 @@ class SB3Agent:
         return self.policy.get_distribution(observations, masks).distribution.probs.cpu().numpy()
 
 
+def as_agent(policy, rules, encoding):
+    agent = SB3Agent(policy)
+    return SymmetricPolicy(agent, rules) if encoding == "symmetric" else agent
+
+
 def weights_file(game):
     return Path(f"maskable-ppo-{game}.safetensors")
 
 
 def load(rules, seed):
-    env = {"jug": jug, "agurk": agurk}[rules.game].env()
-    spaces = env.observation_space("player_0")["observation"], env.action_space("player_0")
-    policy = MlpPolicy(*spaces, lr_schedule=lambda _: 0.0, ortho_init=False)
+    with safe_open(weights_file(rules.game), "pt") as file:
+        encoding = (file.metadata() or {}).get("encoding", "plain")
+    env = gymnasium.make(f"jugurk/{rules.game.title()}-v0", encoding=encoding)
+    policy = MlpPolicy(env.observation_space, env.action_space, lr_schedule=lambda _: 0.0, ortho_init=False)
     policy.load_state_dict(load_file(weights_file(rules.game)))
-    return SB3Agent(policy)
+    return as_agent(policy, rules, encoding)
