@@ -33,6 +33,7 @@ def test_only_python_blocks_are_taken():
     assert SCRIPTS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", SCRIPTS)
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
@@ -43,14 +44,20 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     )
 
 
+SECTIONS = {
+    package: section
+    for section in (ROOT / "docs" / "api.md").read_text("utf-8").split("\n## ")[1:]
+    for package in re.findall(r"`jugurk\.([\w.]+)`", section.partition("\n")[0])
+}
+
+
 @pytest.mark.parametrize(
-    "package", ["envs.jug", "envs.agurk", "agents", "evaluation", "training", "explore"]
+    "package",
+    sorted({"envs.jug", "envs.agurk", "agents", "evaluation", "training", "explore", *SECTIONS}),
 )
 def test_the_reference_lists_every_public_name_with_its_arguments(package):
     module = importlib.import_module(f"jugurk.{package}")
-    sections = (ROOT / "docs" / "api.md").read_text("utf-8").split("\n## ")
-    (section,) = (each for each in sections if f"`jugurk.{package}`" in each.partition("\n")[0])
-    listed = dict(re.findall(r"^\| `(\w+)(?:\((.*?)\))?` \|", section, re.MULTILINE))
+    listed = dict(re.findall(r"^\| `(\w+)(?:\((.*?)\))?` \|", SECTIONS[package], re.MULTILINE))
     assert sorted(listed) == sorted(module.__all__)
     for name, arguments in listed.items():
         if arguments and not arguments.startswith("**"):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 PLAY_TRAINED = """
 import sys
@@ -40,23 +41,48 @@ def tracked():
 
 
 @pytest.fixture(scope="module")
-def wheel(tracked, tmp_path_factory):
-    source, built = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("built")
+def source(tracked, tmp_path_factory):
+    """The tracked files as they are now, committed in a repository of their own."""
+    source = tmp_path_factory.mktemp("source")
     for file in tracked:
         (source / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / file, source / file)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    for command in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "source"]):
+        run("git", *command, cwd=source)
+    return source
+
+
+@pytest.fixture(scope="module")
+def wheel(source, tmp_path_factory):
+    built = tmp_path_factory.mktemp("built")
     # This builds the source distribution, and the wheel from that.
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", built, source, cwd=built)
     return next(built.glob("*.whl"))
 
 
+def packed(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = [name for name in archive.namelist() if ".dist-info/" not in name]
+        return {Path(name): archive.read(name) for name in names}
+
+
 def test_the_wheel_holds_every_file_of_the_packages_and_no_other(wheel, tracked):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    folders = project["tool"]["setuptools"]["package-dir"].values()
-    with zipfile.ZipFile(wheel) as archive:
-        packed = {Path(name) for name in archive.namelist() if ".dist-info/" not in name}
-    assert packed == {"jugurk" / file for file in tracked if file.parts[0] in folders}
-    assert {".toml", ".safetensors", ".js", ".css"} <= {file.suffix for file in packed}
+    expected = {
+        Path(*package.split(".")) / file.relative_to(folder)
+        for package, folder in project["tool"]["setuptools"]["package-dir"].items()
+        for file in tracked
+        if file.is_relative_to(folder)
+    }
+    assert set(packed(wheel)) == expected
+    assert {".toml", ".safetensors", ".js", ".css"} <= {file.suffix for file in expected}
+
+
+def test_a_git_url_gives_the_same_package(source, wheel, tmp_path):
+    alone = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
+    run(sys.executable, "-m", "pip", "wheel", *alone, f"git+{source.as_uri()}", cwd=tmp_path)
+    assert packed(next(tmp_path.glob("*.whl"))) == packed(wheel)
 
 
 def test_the_installed_wheel_trains_and_plays(wheel, tmp_path, monkeypatch):

@@ -27,9 +27,12 @@ def run_example(monkeypatch, name, *arguments):
     return runpy.run_path(str(EXAMPLES / name), run_name="__main__")
 
 
-@pytest.mark.parametrize(("game", "at_least"), [("jug", 0.5), ("agurk", 0.15)])
-def test_maskable_ppo_beats_random_and_loads_as_an_agent(game, at_least, monkeypatch):
-    example = run_example(monkeypatch, "maskable_ppo.py", game)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "flags", "at_least"), [("jug", ["--encoding", "symmetric"], 0.5), ("agurk", [], 0.15)]
+)
+def test_maskable_ppo_beats_random_and_loads_as_an_agent(game, flags, at_least, monkeypatch):
+    example = run_example(monkeypatch, "maskable_ppo.py", game, *flags)
     assert example["match"].interval[0] > at_least
     loaded = play_match("sb3_agent:load", "random", example["rules"], games=4000, seed=2026)
     assert loaded == example["match"]
@@ -51,6 +54,7 @@ def test_maskable_ppo_finds_the_masks_of_the_single_environment(game):
     assert model.learn(256).ep_info_buffer
 
 
+@pytest.mark.slow
 def test_torchrl_learns_by_self_play(monkeypatch):
     assert run_example(monkeypatch, "torchrl_ppo.py")["match"].interval[0] > 0.1
 
@@ -80,6 +84,7 @@ def test_a_users_agent_beats_random(options):
     assert match.interval[0] > 0
 
 
+@pytest.mark.slow
 def test_a_third_game_trains_and_beats_random():
     # In a process of its own, because it registers the game.
     output = subprocess.check_output([sys.executable, EXAMPLES / "third_game.py"], text=True)
