@@ -40,6 +40,7 @@ def load(rules, seed):
     with safe_open(weights_file(rules.game), "pt") as file:
         encoding = (file.metadata() or {}).get("encoding", "plain")
     env = gymnasium.make(f"jugurk/{rules.game.title()}-v0", encoding=encoding)
-    policy = MlpPolicy(env.observation_space, env.action_space, lr_schedule=lambda _: 0.0, ortho_init=False)
+    spaces = env.observation_space, env.action_space
+    policy = MlpPolicy(*spaces, lr_schedule=lambda _: 0.0, ortho_init=False)
     policy.load_state_dict(load_file(weights_file(rules.game)))
     return as_agent(policy, rules, encoding)

@@ -32,7 +32,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         self._tables = tables = LearnerTables(game, 1, **settings)
         self.rules = tables.rules
         self.render_mode = tables.render_mode
-        self.action_names = tables.action_names
+        self.action_names, self.layout = tables.action_names, tables.layout
         self.observation_space, self.action_space = tables.observation_space, tables.action_space
         self.metadata = {**self.metadata, "render_modes": list(render_modes(tables.game))}
         self._over = False

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...agents.neural.encoding import ENCODINGS
+from ...agents.neural.encoding import CHOICE_TYPE, ENCODINGS, NEVER
 from ...common.arrays import Array
 from ...common.compiler import kernel
 from ...common.options import one_of, suggestion, whole_number
@@ -66,11 +66,11 @@ class LearnerTables:
         self._in_play = False
         self.observation_space: spaces.Space[Any]
         if self._encoder:
-            self.action_names = tuple(f"choice {n}" for n in range(self._encoder.choices))
+            self.action_names, self.layout = self._encoder.choice_names, self._encoder.layout
             self.observation_space = spaces.Box(-_LARGEST, _LARGEST, (self._encoder.features,))
-            self._choices = np.empty((tables, self.game.actions), np.int8)
+            self._choices = np.empty((tables, self.game.actions), CHOICE_TYPE)
         else:
-            self.action_names = self.game.action_names(rules)
+            self.action_names, self.layout = self.game.action_names(rules), dict(self.game.layout)
             self.observation_space = spaces.Box(0, 1, (self.game.observation_size,))
         self.action_space = spaces.Discrete(len(self.action_names))
 
@@ -168,13 +168,14 @@ class LearnerTables:
     def _actions_for(self, rows: Array, chosen: Array, generator: np.random.Generator) -> Array:
         """One action of each chosen choice, as it stood when the table was last observed."""
         choices = self._choices[rows]
-        members = (choices == chosen[:, None]) & (choices >= 0)
+        members = (choices == chosen[:, None]) & (choices != NEVER)
         if self._illegal == "raise":
             for index in np.flatnonzero(~members.any(axis=1)):
-                legal = ", ".join(map(str, np.setdiff1d(choices[index], -1)))
+                legal = np.setdiff1d(choices[index], NEVER)
+                named = ", ".join(f"{choice} ({self.action_names[choice]})" for choice in legal)
                 raise ValueError(
                     f"table {rows[index]}: choice {chosen[index]} is illegal; "
-                    f"the legal choices are {legal}"
+                    f"the legal choices are {named}"
                 )
         return draw_actions(members, generator)
 

@@ -15,7 +15,9 @@ class Encoder:
         self._game = game_of(rules)
         if not SYMMETRIES[rules.game]:
             raise ValueError(f"encoding must be 'plain', as {rules.game} has no symmetric one")
-        self.features, self.choices = self._encoding.features, self._encoding.choices
+        self.layout = dict(self._encoding.layout)
+        self.choice_names = tuple(self._encoding.choice_names)
+        self.features = self._encoding.features
 
     @property
     def _encoding(self) -> Encoding:
@@ -24,11 +26,9 @@ class Encoder:
         return encoding_for("symmetric", game.name, game.observation_size, game.actions)
 
     def encode(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
-        """The features, each action's choice or -1, and how many actions each choice has."""
-        features = np.empty((len(masks), self.features), np.float32)
-        choices = np.zeros(masks.shape, np.int8)
-        members = np.zeros((len(masks), self.choices), np.float32)
-        self._encoding.encode(observations, masks, features, choices)
+        """The features, each action's choice or NEVER, and how many actions each choice has."""
+        features, choices = self._encoding.encoded(observations, masks)
+        members = np.zeros((len(masks), len(self.choice_names)), np.float32)
         count_members(choices, members)
         return features, choices, members
 

@@ -45,7 +45,7 @@ class SeatVectorEnv(VectorEnv[Any, Array, Array]):
         }
         self.rules = tables.rules
         self.render_mode = tables.render_mode
-        self.action_names = tables.action_names
+        self.action_names, self.layout = tables.action_names, tables.layout
         self.single_observation_space = tables.observation_space
         self.single_action_space = tables.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -70,6 +70,7 @@ def test_the_actions_of_a_choice_are_equally_likely():
         env.reset(seed=seed, options=deal)
         env.step(0)
         picks += env.view().picked
+    assert env.step(0)[0][env.layout["kept"]].tolist() == [1, 1, 1, 0, 0, 0, 3 / 12]
     assert {card: picks.count(card) for card in picks} == pytest.approx(
         {"2C": 50, "3D": 50, "4S": 50}, abs=15
     )
