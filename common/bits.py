@@ -10,7 +10,7 @@ from numba.core import cgutils
 intrinsic: Any = extending.intrinsic
 
 _LANES = 8
-_VECTOR_BYTES = 64
+_VECTOR_BYTES = _CACHE_LINE = 64
 _INT32 = ir.IntType(32)
 
 
@@ -69,6 +69,46 @@ def copy_record(_typing: Any, out: Any, record: Any) -> Any:
         cgutils.raw_memcpy(builder, *arguments, context.get_constant(types.intp, record.size), 1)
 
     return types.void(out, record), generate
+
+
+@intrinsic
+def move_items(_typing: Any, out: Any, source: Any, items: Any) -> Any:
+    """Copy the first `items` of one contiguous array to another, which may overlap it."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        target = context.make_array(out)(context, builder, arguments[0])
+        origin = context.make_array(source)(context, builder, arguments[1])
+        cgutils.raw_memmove(builder, target.data, origin.data, arguments[2], target.itemsize)
+
+    return types.void(out, source, types.intp), generate
+
+
+@intrinsic
+def zero_items(_typing: Any, out: Any, items: Any) -> Any:
+    """Zero the first `items` of a contiguous array."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        target = context.make_array(out)(context, builder, arguments[0])
+        cgutils.memset(builder, target.data, builder.mul(arguments[1], target.itemsize), 0)
+
+    return types.void(out, types.intp), generate
+
+
+@intrinsic
+def prefetch(_typing: Any, records: Any, index: Any, ahead: Any) -> Any:
+    """Ask for `records[index + ahead]` to be brought into the cache. It may lie past the end."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = context.make_array(records)(context, builder, arguments[0]).data
+        record = builder.gep(data, [builder.add(*arguments[1:])])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for first in range(0, records.dtype.size, _CACHE_LINE):
+            line = builder.gep(builder.bitcast(record, cgutils.voidptr_t), [_INT32(first)])
+            # For writing, into the nearest cache, as data.
+            builder.call(fetch, [line, _INT32(1), _INT32(3), _INT32(1)])
+
+    return types.void(records, types.uintp, types.uintp), generate
 
 
 @intrinsic(prefer_literal=True)

@@ -14,7 +14,7 @@ OBSERVATION_TABLE = re.compile(r"^\| field \| slice \|.*\n(\|.*\n)*", re.MULTILI
 
 def observation_table(game: Game) -> str:
     rows = ["| field | slice | shape | meaning |", "| --- | --- | --- | --- |"]
-    for name, shape, meaning in game.fields:
+    for name, shape, meaning, _ in game.fields:
         place, size = game.layout[name], " × ".join(map(str, shape)) or "1"
         rows.append(f"| `{name}` | {place.start}:{place.stop} | {size} | {meaning} |")
     return "\n".join(rows) + "\n"

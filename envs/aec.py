@@ -1,6 +1,6 @@
 """One table as a PettingZoo AEC environment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, Literal
 
@@ -10,16 +10,25 @@ from pettingzoo import AECEnv
 
 from ..common.arrays import Array
 from ..common.options import one_of, whole_number
-from .core.game import GameRules, seat_name
+from .core.events import FORFEITED, LARGEST_VALUE, Event
+from .core.game import Game, GameRules, seat_name
+from .core.history import checked_length
+from .core.story import Story
 from .core.tables import Opening, Tables
 from .render import RENDER_FPS, render, render_modes
 
 Illegal = Literal["raise", "forfeit"]
-_SHORTCUTS = ("_state", "_legal", "_paid", "_observation", "_mask", "_observe", "_play")
+_SHORTCUTS = ("_state", "_legal", "_paid", "_observation", "_mask", "_observe")
+_PLACE, _MAX_PLACE = ("table", "number"), 2**62
+_SET_BY_RESET = ("agents", "agent_selection", "infos", "rewards", "terminations", "truncations")
+
+
+class OrderError(AssertionError, RuntimeError):
+    """A call before `reset`. PettingZoo's own environments raise `AssertionError`."""
 
 
 class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
-    """A game of Jug or Agurk.
+    """One game at one table.
 
     `reveal` is what `render` shows: `"public"` facts, one seat's knowledge (such as
     `"player_0"`), or `"all"` cards.
@@ -31,10 +40,13 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         render_mode: str | None = None,
         illegal: Illegal = "raise",
         reveal: str = "public",
+        history: int | None = None,
     ) -> None:
         self._tables = Tables(rules, 1)
         self._game = game = self._tables.game
         self.rules = rules
+        self.history = checked_length(rules, history)
+        self._story = Story(rules)
         self.action_names = game.action_names(rules)
         self.possible_agents = [seat_name(seat) for seat in range(rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -51,7 +63,8 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         self.action_spaces = {agent: spaces.Discrete(game.actions) for agent in self._seats}
         self.state_space = spaces.Box(0, 1, (self._tables.state_size,), np.float32)
         self._dealt = False
-        self._action, self._observer = np.zeros(1, np.int64), np.zeros(1, np.int64)
+        self._changes = 0
+        self._observer = np.zeros(1, np.int64)
         self._make_shortcuts()
 
     def observation_space(self, agent: str) -> spaces.Dict:
@@ -61,11 +74,20 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start a game. `options` may give the `deck`'s top cards and the first `dealer`."""
+        """Start a game. `options` may give the `deck`'s top cards and the first `dealer`.
+
+        With a `table` or a game's `number` there, it deals that game of a batch or a match.
+        """
         opening = Opening.from_options(options, self.rules)
+        place = {name: value for name, value in (options or {}).items() if name in _PLACE}
+        place = {name: whole_number(name, value, 0, _MAX_PLACE) for name, value in place.items()}
         if seed is not None:
             self._tables.reseed(seed)
+        if place:
+            self._tables.go_to(*(place.get(name, 0) for name in _PLACE))
         self._tables.start(self._tables.all_rows, opening)
+        self._story.begin(self._tables.states)
+        self._changes += 1
         self._dealt = True
         self._rewarded = False
         self.agents = self.possible_agents.copy()
@@ -79,7 +101,9 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
             self.render()
 
     def step(self, action: int | None) -> None:
-        if not self._dealt or not self.agents:
+        self._require_deal("step")
+        self._changes += 1
+        if not self.agents:
             raise RuntimeError("there is no game in play; call reset() first")
         agent, state = self.agent_selection, self._state
         if self.terminations[agent] or self.truncations[agent]:
@@ -89,10 +113,10 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
             scalar = action[()] if isinstance(action, np.ndarray) else action
             action = whole_number("action", scalar)
         if 0 <= action < len(self._legal) and self._legal[action]:
-            self._action[0] = action
-            self._play(self._action)
+            self._story.play(self._tables.states, action)
         elif self.illegal == "forfeit":
             self._game.forfeit(state)
+            self._story.add(self._tables.states, 0, FORFEITED)
         else:
             raise ValueError(self._tables.refusal(0, action))
         self._cumulative_rewards[agent] = 0.0
@@ -102,29 +126,47 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        self._observer[0] = self._seat_of(agent)
+        self._observer[0] = seat = self._seat_of(agent)
         self._observe()
-        return {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
+        seen = {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
+        if self.history:
+            seen["history"] = self._story.history(seat, self.history)
+        return seen
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+        self._require_deal("agent_iter()")
+        return self._agents_in_turn(max_iter)
+
+    def events(self, agent: str) -> tuple[Event, ...]:
+        """This whole game as `agent` knew it. `"public"` and `"all"` work as for `reveal`."""
+        self._require_deal("events")
+        return self._story.events(self._seats.get(self._checked_reveal(agent, "agent"), agent))
 
     def state(self) -> Array:
         """Every seat's observation in turn, then each undealt card's place in the deck."""
-        self._require_deal()
+        self._require_deal("state")
         state: Array = self._tables.full_states()[0]
         return state
 
     def view(self, agent: str) -> Any:
         """What `agent` knows, as named fields. `"public"` and `"all"` work as for `reveal`."""
-        self._require_deal()
+        self._require_deal("view")
         seat = self._seats.get(self._checked_reveal(agent, "agent"))
         return self._game.view(self._state, seat, agent == "all")
 
     def render(self, reveal: str | None = None) -> str | Array | None:
         """Print the table (`human`), or return it as text (`ansi`) or a picture (`rgb_array`)."""
+        self._require_deal("render")
         shown = self.reveal if reveal is None else self._checked_reveal(reveal)
         return render(self._game, self.render_mode, lambda: self.view(shown))
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _SET_BY_RESET:
+            raise AttributeError(f"{name} cannot be accessed before reset")
+        return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy of a NumPy view would no longer share the table's memory.
@@ -143,7 +185,6 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         self._mask = np.zeros(game.actions, np.int8)
         outputs = game.records(self._observation[None]), self._mask[None]
         self._observe = partial(game.loops.observe, states, rows, self._observer, *outputs)
-        self._play = partial(game.loops.play, states, rows)
 
     def _collect_results(self) -> None:
         state = self._state
@@ -157,21 +198,36 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         elif state["truncated"]:
             self.truncations = dict.fromkeys(self.agents, True)
 
+    def _agents_in_turn(self, most: int) -> Iterator[str]:
+        while self.agents and most > 0:
+            before, most = self._changes, most - 1
+            yield self.agent_selection
+            if self._changes == before and most:
+                raise OrderError("need to call step() or reset() in a loop over `agent_iter`")
+
     def _observation_space(self) -> spaces.Dict:
-        return spaces.Dict(
-            observation=spaces.Box(0, 1, (self._game.observation_size,), np.float32),
-            action_mask=spaces.Box(0, 1, (self._game.actions,), np.int8),
-        )
+        game = self._game
+        parts: dict[str, spaces.Space[Any]] = {
+            "observation": spaces.Box(0, 1, (game.observation_size,), np.float32),
+            "action_mask": spaces.Box(0, 1, (game.actions,), np.int8),
+        }
+        if self.history:
+            parts["history"] = history_space(game, self.history)
+        return spaces.Dict(**parts)  # type: ignore[arg-type]
 
     def _checked_reveal(self, reveal: str, name: str = "reveal") -> str:
         return str(one_of(name, reveal, (*self._seats, "public", "all")))
 
     def _seat_of(self, agent: str) -> int:
-        self._require_deal()
+        self._require_deal("observe")
         if agent not in self._seats:
             one_of("agent", agent, self._seats)
         return self._seats[agent]
 
-    def _require_deal(self) -> None:
+    def _require_deal(self, call: str) -> None:
         if not self._dealt:
-            raise RuntimeError("call reset() before using the environment")
+            raise OrderError(f"reset() needs to be called before {call}.")
+
+
+def history_space(game: Game, length: int) -> spaces.Box:
+    return spaces.Box(0, LARGEST_VALUE, (length, game.events.width), np.int16)

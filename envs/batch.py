@@ -7,18 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..common.arrays import Array
 from ..common.options import whole_number
-from .core.game import GameRules
+from .core.game import GameRules, game_of
+from .core.stepping import compile_step
 from .core.tables import Tables
 
 MAX_THREADS = 256
 
 
-class Step(NamedTuple):
-    """One row for each table. The next `step` or `reset` reuses these arrays."""
-
+class _Unpacked(NamedTuple):
     observation: Array
     action_mask: Array
     seat: Array
@@ -27,29 +27,52 @@ class Step(NamedTuple):
     truncated: Array
 
 
+class Step(_Unpacked):
+    """One row for each table. The next `step` or `reset` reuses these arrays.
+
+    It unpacks to its first six arrays. Without `history=`, both histories have length 0.
+    """
+
+    game: Array
+    history: Array
+    final_history: Array
+    """[tables, seats, length, width]: each seat's last events, where a game has just ended."""
+
+
 class Batch:
     """Plays `tables` games at once. The results do not depend on `threads`."""
 
     def __init__(
-        self, rules: GameRules, tables: int, seed: int | None = None, threads: int = 1
+        self,
+        rules: GameRules,
+        tables: int,
+        seed: int | None = None,
+        threads: int = 1,
+        history: int | None = None,
+        dtype: DTypeLike = "float32",
     ) -> None:
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
-        self._tables = Tables(rules, tables, seed)
+        game = game_of(rules)
+        dtype = game.checked_dtype(dtype)
+        self._tables = Tables(rules, tables, seed, history=history)
         self.rules = rules
         self.tables = tables = len(self._tables.states)
-        game = self._tables.game
         self.action_names = game.action_names(rules)
         self._dealt = False
-        self._step = Step(
-            observation=np.zeros((tables, game.observation_size), np.float32),
+        self._step = step = Step(
+            observation=np.zeros((tables, game.observation_size), dtype),
             action_mask=np.zeros((tables, game.actions), np.int8),
             seat=np.zeros(tables, np.int64),
             rewards=np.zeros((tables, rules.players), np.float32),
             terminated=np.zeros(tables, np.bool_),
             truncated=np.zeros(tables, np.bool_),
         )
+        events = self._tables.history_length, game.events.width
+        step.game = np.zeros(tables, np.int64)
+        step.history = np.zeros((tables, *events), np.int16)
+        step.final_history = np.zeros((tables, rules.players, *events), np.int16)
         edges = np.linspace(0, tables, min(self.threads, tables) + 1, dtype=int).tolist()
-        self._parts = list(itertools.starmap(slice, itertools.pairwise(edges)))
+        self._parts = list(itertools.pairwise(edges))
 
     def reset(self, seed: int | None = None) -> Step:
         """Deal every table its next game or, given a seed, that seed's first."""
@@ -62,13 +85,14 @@ class Batch:
     def step(self, actions: Any) -> Step:
         """Play one action at each table. If any is illegal, no table changes."""
         self._require_deal()
-        tables, step = self._tables, self._step
+        tables, step, game = self._tables, self._step, self._tables.game
         checked = tables.checked(tables.all_rows, actions)
-        columns = (tables.states, checked, tables.game.records(step.observation), *step[1:])
-        loop = tables.game.loops.step
-        own, *others = ([column[part] for column in columns] for part in self._parts)
-        jobs = [_pool(os.getpid()).submit(loop, *part) for part in others]
-        loop(*own)
+        outputs = (game.overlay(step.observation), *step[1:], step.game)
+        histories = map(game.events.records, (step.history, step.final_history))
+        arguments = (tables.states, checked, outputs, tables.history, *histories)
+        loop, (own, *others) = compile_step(game), self._parts
+        jobs = [_pool(os.getpid()).submit(loop, *part, *arguments) for part in others]
+        loop(*own, *arguments)
         for job in jobs:
             job.result()
         return step
@@ -80,11 +104,12 @@ class Batch:
 
     def _observe_afresh(self) -> Step:
         tables, step = self._tables, self._step
-        step.seat[:] = tables.states["seat"]
-        records = tables.game.records(step.observation)
+        step.seat[:], step.game[:] = tables.states["seat"], tables.states["game"]
+        records = tables.game.overlay(step.observation)
         tables.game.loops.observe(
             tables.states, tables.all_rows, step.seat, records, step.action_mask
         )
+        step.history[:] = tables.histories(tables.all_rows)
         for result in (step.rewards, step.terminated, step.truncated):
             result.fill(0)
         return step

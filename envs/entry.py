@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium
 import pettingzoo
+from numpy.typing import DTypeLike
 
 from .aec import CardEnv, Illegal
 from .batch import Batch
@@ -26,20 +27,29 @@ class Entry:
         render_mode: str | None = None,
         illegal: Illegal = "raise",
         reveal: str = "public",
+        history: int | None = None,
         **options: Any,
     ) -> CardEnv:
         """A PettingZoo AEC environment. `options` are the fields of the game's `Rules`.
 
         An illegal action raises `ValueError`, or with `illegal="forfeit"` loses the game.
         `render()` shows `"public"` facts, one seat's knowledge (`reveal="player_0"`) or `"all"`.
+        With `history`, an observation also holds that many of the seat's latest events.
         """
-        return CardEnv(self.rules_type.from_mapping(options), render_mode, illegal, reveal)
+        return CardEnv(self.rules_type.from_mapping(options), render_mode, illegal, reveal, history)
 
     def batch(
-        self, tables: int = 1024, seed: int | None = None, threads: int = 1, **options: Any
+        self,
+        tables: int = 1024,
+        seed: int | None = None,
+        threads: int = 1,
+        *,
+        history: int | None = None,
+        dtype: DTypeLike = "float32",
+        **options: Any,
     ) -> Batch:
         """Many tables stepped together. `options` are the fields of the game's `Rules`."""
-        return Batch(self.rules_type.from_mapping(options), tables, seed, threads)
+        return Batch(self.rules_type.from_mapping(options), tables, seed, threads, history, dtype)
 
 
 def register(game: Game) -> Entry:

@@ -69,7 +69,7 @@ class Player:
         self.draws, self.honesty, self.accepts = self.chance.choices([0.1, 0.5, 0.9], k=3)
         self.extras = self.chance.choice([0.1, 0.3, 0.7])
 
-    def act(self, observation, action_mask):
+    def act(self, observation, action_mask, history=None):
         legal = np.flatnonzero(action_mask).tolist()
         if len(action_mask) > SAY:
             legal = self._jug_choices(observation, legal) or legal

@@ -5,13 +5,14 @@ from ..core.game import Game
 from ..entry import register
 from .observation import FIELDS, observe
 from .options import Rules
+from .report import EVENTS
 from .rulebook import rulebook
 from .rules import apply, forfeit, start
 from .state import STATE
 from .text import describe, narrate
 from .views import View, action_names, view
 
-__all__ = ["Rules", "View", "batch", "env", "layout"]
+__all__ = ["Rules", "View", "batch", "env", "event_kinds", "event_layout", "layout"]
 
 
 def _draw(view: View) -> Array:
@@ -36,9 +37,12 @@ GAME = Game(
     narrate=narrate,
     describe=describe,
     draw=_draw,
+    events=EVENTS,
+    observes_bytes=True,
     rulebook=rulebook,
 )
 
-layout = GAME.layout
+layout, event_layout = GAME.layout, EVENTS.layout
+event_kinds = EVENTS.kind_numbers
 _entry = register(GAME)
 env, batch = _entry.env, _entry.batch

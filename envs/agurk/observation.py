@@ -3,11 +3,13 @@
 import numpy as np
 
 from ...common.arrays import Record
-from ...common.bits import clear, count, spread
+from ...common.bits import clear, count
 from ...common.compiler import inlined
 from ..core.cards import CARDS, RANKS
 from ..core.fields import Field
+from ..core.sets import ranks_by_suit
 from ..core.state import is_over, offset_of, seat_at
+from ..core.writing import level, paint
 from .rules import HIGHEST_VALUE, LOWEST_VALUE, MAX_CARDS, MAX_LIMIT, SEATS, is_playing
 
 FIELDS = (
@@ -27,8 +29,8 @@ FIELDS = (
     Field("scores", (SEATS,), "penalty points / (`limit` + 13)"),
     Field("round", (), "n / (n + 10) after n rounds"),
     Field("rounds_left", (), "1 / the rounds left, this one included; 0 without `rounds`"),
-    Field("cards", (), "the option / 8"),
-    Field("limit", (), "the option / 1,000"),
+    Field("cards", (), "the option / 8", is_option=True),
+    Field("limit", (), "the option / 1,000", is_option=True),
     Field("beat_highest", (), '1 if `beat="highest"`'),
     Field("may_duck", (), "the option"),
     Field("ties_all", (), '1 if `ties="all"`'),
@@ -43,37 +45,41 @@ _CARD_VALUES = np.concatenate([[0], np.resize(_RANK_VALUES, CARDS)], dtype=np.fl
 
 @inlined
 def observe(state: Record, observer: int, out: Record) -> None:
-    clear(out, "to_match")
+    clear(out, "hand")
     _count_ranks(out.hand, state.hands[observer])
-    out.to_match[np.uint8(state.to_match)] = state.seat != state.leader
-    out.to_act[offset_of(state, observer, state.seat)] = not is_over(state)
-    out.dealer[offset_of(state, observer, state.dealer)] = 1
-    out.leader[offset_of(state, observer, state.leader)] = 1
+    out.to_match[np.uint8(state.to_match)] = level(out, state.seat != state.leader)
+    out.to_act[offset_of(state, observer, state.seat)] = level(out, not is_over(state))
+    out.dealer[offset_of(state, observer, state.dealer)] = level(out, True)
+    out.leader[offset_of(state, observer, state.leader)] = level(out, True)
     score_scale = 1 / (state.limit + HIGHEST_VALUE - 1)
     for offset in range(state.players):
         seat = seat_at(state, observer, offset)
         _count_ranks(out.played[offset], state.played[seat])
-        out.seats[offset] = 1
-        out.playing[offset] = is_playing(state, seat)
-        out.hand_sizes[offset] = np.float32(count(state.hands[seat])) * np.float32(1 / MAX_CARDS)
-        out.trick[offset] = _CARD_VALUES[np.uint8(state.trick[seat] + 1)]
-        out.floor[offset] = _RANK_VALUES[np.uint8(state.floor[seat])]
-        out.ceiling[offset] = _RANK_VALUES[np.uint8(state.ceiling[seat])]
-        out.shown[offset] = _CARD_VALUES[np.uint8(state.shown[seat] + 1)]
-        out.scores[offset] = state.scores[seat] * score_scale
-    out.round = state.round / (state.round + 10)
+        out.seats[offset] = level(out, True)
+        out.playing[offset] = level(out, is_playing(state, seat))
+        out.hand_sizes[offset] = level(
+            out, np.float32(count(state.hands[seat])) * np.float32(1 / MAX_CARDS)
+        )
+        out.trick[offset] = level(out, _CARD_VALUES[np.uint8(state.trick[seat] + 1)])
+        out.floor[offset] = level(out, _RANK_VALUES[np.uint8(state.floor[seat])])
+        out.ceiling[offset] = level(out, _RANK_VALUES[np.uint8(state.ceiling[seat])])
+        out.shown[offset] = level(out, _CARD_VALUES[np.uint8(state.shown[seat] + 1)])
+        out.scores[offset] = level(out, state.scores[seat] * score_scale)
+    out.round = level(out, state.round / (state.round + 10))
     if state.rounds > state.round:
-        out.rounds_left = 1 / (state.rounds - state.round)
-    out.cards = state.cards * (1 / MAX_CARDS)
-    out.limit = state.limit * (1 / MAX_LIMIT)
-    out.beat_highest = state.beat_highest
-    out.may_duck = state.may_duck
-    out.ties_all = state.ties_all
-    out.elimination = state.elimination
-    out.reward_points = state.reward_points
+        out.rounds_left = level(out, 1 / (state.rounds - state.round))
+    out.cards = level(out, state.cards * (1 / MAX_CARDS))
+    out.limit = level(out, state.limit * (1 / MAX_LIMIT))
+    out.beat_highest = level(out, state.beat_highest)
+    out.may_duck = level(out, state.may_duck)
+    out.ties_all = level(out, state.ties_all)
+    out.elimination = level(out, state.elimination)
+    out.reward_points = level(out, state.reward_points)
 
 
 @inlined
 def _count_ranks(out: Record, cards: int) -> None:
-    suits = (cards, cards >> RANKS, cards >> 2 * RANKS, cards >> 3 * RANKS)
-    spread(out, RANKS, suits, (0.25, 0.25, 0.25, 0.25))
+    a, b, c, d = ranks_by_suit(cards)
+    one, two = a | b | c | d, (a | b) & (c | d) | a & b | c & d
+    three, four = a & b & (c | d) | c & d & (a | b), a & b & c & d
+    paint(out, RANKS, (one, two, three, four), (0.25, 0.5, 0.75, 1.0))

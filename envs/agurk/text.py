@@ -1,7 +1,9 @@
 """A view of Agurk in words."""
 
+from ..core.events import Forfeit
 from ..core.game import seat_name
-from ..core.words import counted, forfeiture, seat_label, seats_in_words, victory
+from ..core.words import counted, seat_label, seats_in_words, victory
+from .events import Penalty, Play, Trick
 from .views import View
 
 
@@ -26,14 +28,13 @@ def describe(view: View) -> str:
 def narrate(view: View) -> list[str]:
     """The latest move and what came of it."""
     if view.forfeiter is not None:
-        return [forfeiture(view.forfeiter)]
+        return [str(Forfeit(view.forfeiter))]
     if view.last_play is None:
         return []
-    seat, card = view.last_play
-    lines = [f"{seat_name(seat)} plays {card}."]
+    lines = [str(Play(*view.last_play))]
     if view.event != "play" and view.last_trick_winner is not None:
         winner = view.last_trick_winner
-        lines.append(f"{seat_name(winner)} takes the trick with {view.last_trick[winner]}.")
+        lines.append(str(Trick(winner, str(view.last_trick[winner]))))
     if view.event == "round":
         lines += _round_in_words(view)
     return lines
@@ -44,7 +45,7 @@ def _round_in_words(view: View) -> list[str]:
     lines = [f"Last cards: {shown}."]
     for seat, points in enumerate(view.penalties):
         if points:
-            lines.append(f"{seat_name(seat)} gets {points} points and has {view.scores[seat]}.")
+            lines.append(str(Penalty(seat, points, view.scores[seat], is_agurk=False)))
     if agurks := [seat for seat in view.agurks if view.penalties[seat]]:
         lines.append(f"{seats_in_words(agurks)} {'is' if len(agurks) == 1 else 'are'} the Agurk.")
     if view.winners:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,13 @@ class Field(NamedTuple):
     name: str
     shape: tuple[int, ...]
     meaning: str
+    is_option: bool = False
+    """Whether the rules alone fix it."""
 
 
-def record_type(fields: Sequence[Field]) -> np.dtype[np.void]:
-    """The structured type that overlays one flat float32 observation."""
-    return np.dtype([(field.name, np.float32, field.shape) for field in fields])
+def record_type(fields: Sequence[Field], number: Any = np.float32) -> np.dtype[np.void]:
+    """The structured type that overlays one flat observation."""
+    return np.dtype([(field.name, number, field.shape) for field in fields])
 
 
 def layout_of(fields: Sequence[Field]) -> Mapping[str, slice]:

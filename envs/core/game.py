@@ -6,16 +6,23 @@ import importlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NoReturn, TypeVar
 
+import cloudpickle
 import numpy as np
 
 from ...common.arrays import Array, Record
-from ...common.options import Options, suggestion
+from ...common.options import Options, one_of, suggestion, word
 from .cards import ALL_CARDS
+from .events import NO_EVENTS, Events
 from .fields import Field, layout_of, record_type
 from .loops import Loops, compile_loops
+from .words import seat_name as seat_name
 
 GAMES: dict[str, "Game"] = {}
 Part = TypeVar("Part")
+
+# Quarters mark cards, and are compared exactly.
+_WIDENED = np.arange(256, dtype=np.float32) / 255
+_WIDENED[[64, 128, 191]] = 0.25, 0.5, 0.75
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -24,6 +31,13 @@ class GameRules(Options):
 
     game: ClassVar[str]
     players: int
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        # Unpickling the game makes it known in a worker.
+        return GAMES.get(self.game), vars(self)
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state if isinstance(state, dict) else state[1])
 
     def state_fields(self) -> dict[str, Any]:
         """The options as fields of the state record."""
@@ -60,17 +74,27 @@ class Game:
     observe: Callable[[Record, int, Record], None]
     view: Callable[[Record, int | None, bool], Any]
     """Named fields: what a seat knows (`None`: a spectator), or with `True` every card."""
-    narrate: Callable[[Any], list[str]]
+    narrate: Callable[[Any], list[str]] = lambda _view: []
     """A view's latest public move, in sentences."""
-    describe: Callable[[Any], str]
+    describe: Callable[[Any], str] = str
     """A view as text."""
     draw: Callable[[Any], Array] | None = None
     """A view as a picture."""
     rulebook: Callable[[Any], list[str]] = lambda _rules: []
     """The rules under these options, in a few short paragraphs."""
 
+    events: Events = NO_EVENTS
+    observes_bytes: bool = False
+    """Whether `observe` writes only through `level` and `paint`, and so serves uint8 too."""
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return game_named, (self.name,)
+        return _restored, (self.name, self.rules_type.__module__, self._by_value)
+
+    @functools.cached_property
+    def _by_value(self) -> bytes | None:
+        """A worker cannot import a game that a script or a notebook defines."""
+        parts = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return cloudpickle.dumps(parts) if self.rules_type.__module__ == "__main__" else None
 
     @functools.cached_property
     def layout(self) -> Mapping[str, slice]:
@@ -95,6 +119,26 @@ class Game:
     def records(self, observations: Array) -> Array:
         """Rows of flat observations as records with named fields, sharing their memory."""
         return np.ascontiguousarray(observations, np.float32).view(self.observation_type)[:, 0]
+
+    def overlay(self, observations: Array) -> Array:
+        """The same for contiguous float32 or uint8 rows that `observe` is to write."""
+        kind = self._byte_type if observations.dtype == np.uint8 else self.observation_type
+        return observations.view(kind)[:, 0]
+
+    @functools.cached_property
+    def _byte_type(self) -> np.dtype[np.void]:
+        return record_type(self.fields, np.uint8)
+
+    def checked_dtype(self, dtype: Any) -> str:
+        name = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else word(dtype)
+        return str(one_of("dtype", name, ("float32", "uint8")[: 1 + self.observes_bytes]))
+
+    def widen(self, observations: Array, rules: GameRules) -> Array:
+        """uint8 observations as float32. The options, which a byte can lose, come from `rules`."""
+        columns, options = _option_values(rules)
+        widened: Array = _WIDENED[observations]
+        widened[..., columns] = options
+        return widened
 
     def blank_states(self, rules: GameRules, count: int) -> Array:
         """State records that hold the options and await a seed and a deal."""
@@ -135,16 +179,36 @@ def lacking(feature: str) -> Callable[[str], NoReturn]:
 
 
 def game_named(name: str) -> Game:
-    if name not in GAMES:
+    """`"module:game"` first imports the module that registers the game."""
+    if not isinstance(name, str):
+        raise TypeError(f"game must be a name, one of {', '.join(GAMES)}, not {name!r}")
+    module, _, name = name.strip().rpartition(":")
+    if module:
+        importlib.import_module(module)
+    if word(name) not in GAMES:
         raise ValueError(f"unknown game {name!r}; {suggestion(name, GAMES)}")
-    return GAMES[name]
+    return GAMES[word(name)]
+
+
+def _restored(name: str, module: str, by_value: bytes | None) -> Game:
+    if by_value and name not in GAMES:
+        GAMES[name] = Game(**cloudpickle.loads(by_value))
+    return GAMES.get(name) or game_named(f"{module}:{name}")
+
+
+@functools.lru_cache(maxsize=64)
+def _option_values(rules: GameRules) -> tuple[list[int], Array]:
+    game, first = game_of(rules), np.zeros(1, np.int64)
+    states, seen = game.blank_states(rules, 1), np.zeros((1, game.observation_size), np.float32)
+    game.loops.start(states, first, -1)
+    game.loops.observe(
+        states, first, first, game.records(seen), np.zeros((1, game.actions), np.int8)
+    )
+    columns = [game.layout[field.name].start for field in game.fields if field.is_option]
+    return columns, seen[0, columns]
 
 
 def game_of(rules: GameRules) -> Game:
     if not isinstance(rules, GameRules):
         raise TypeError(f"rules must be a game's Rules, such as jug.Rules(), not {rules!r}")
     return GAMES[rules.game]
-
-
-def seat_name(seat: int) -> str:
-    return f"player_{seat}"

@@ -9,14 +9,12 @@ from ...common.arrays import Array
 from ...common.bits import copy
 from ...common.compiler import kernel
 from .chance import branch
-from .state import is_over
 
 
 class Loops(NamedTuple):
     start: Callable[..., None]
     play: Callable[..., None]
     observe: Callable[..., None]
-    step: Callable[..., None]
 
 
 @kernel
@@ -60,28 +58,4 @@ def compile_loops(
             if seats[index] != state.seat:
                 masks[index].fill(0)
 
-    @kernel
-    def step_tables(
-        states: Array,
-        actions: Array,
-        observations: Array,
-        masks: Array,
-        seats: Array,
-        rewards: Array,
-        terminated: Array,
-        truncated: Array,
-    ) -> None:
-        for table in range(len(states)):
-            state = states[table]
-            apply(state, actions[table])
-            for seat in range(state.players):
-                rewards[table, seat] = state.rewards[seat]
-            terminated[table] = state.terminated
-            truncated[table] = state.truncated
-            if is_over(state):
-                start(state, state.players - 1)
-            seats[table] = state.seat
-            observe(state, seats[table], observations[table])
-            copy(masks[table], state.legal)
-
-    return Loops(start_tables, play_tables, observe_tables, step_tables)
+    return Loops(start_tables, play_tables, observe_tables)

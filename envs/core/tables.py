@@ -9,7 +9,9 @@ from ...common.arrays import Array
 from ...common.options import whole_number
 from .cards import CARD_NAMES, CARDS, parse_deck
 from .chance import key_from_seed
+from .events import FORFEITED, NEW_GAME
 from .game import GameRules, game_of, seat_name
+from .history import History, checked_length, recall_tables, recorder_for
 from .loops import first_illegal, seed_tables
 
 MAX_TABLES = 1_000_000
@@ -47,11 +49,18 @@ class Tables:
     """
 
     def __init__(
-        self, rules: GameRules, tables: int, seed: int | None = None, first_table: int = 0
+        self,
+        rules: GameRules,
+        tables: int,
+        seed: int | None = None,
+        first_table: int = 0,
+        history: int | None = None,
     ) -> None:
         self.rules = rules
         self.game = game_of(rules)
         tables = whole_number("tables", tables, 1, MAX_TABLES)
+        self.history_length = length = checked_length(rules, history)
+        self.history = History.empty(rules, tables, length) if length else None
         self.states = self.game.blank_states(rules, tables)
         self.all_rows = np.arange(tables)
         self.first_table = first_table
@@ -59,7 +68,13 @@ class Tables:
 
     def reseed(self, seed: int | None) -> None:
         """Make the next game at every table the first of this seed."""
-        seed_tables(self.states, key_from_seed(seed), self.first_table)
+        self._key = key_from_seed(seed)
+        seed_tables(self.states, self._key, self.first_table)
+
+    def go_to(self, first_table: int, number: int) -> None:
+        """Make the next games those with this number at the seed's tables from `first_table`."""
+        seed_tables(self.states, self._key, first_table)
+        self.states["game"] = number - 1
 
     def start(self, rows: Array, opening: Opening = USUAL_OPENING) -> None:
         """Deal these tables their next game."""
@@ -67,10 +82,38 @@ class Tables:
             self.states["deck"][rows] = top + [card for card in range(CARDS) if card not in top]
             self.states["stacked"][rows] = len(top)
         self.game.loops.start(self.states, rows, -1 if opening.dealer is None else opening.dealer)
+        self.record(rows, 0, NEW_GAME)
 
     def play(self, rows: Array, actions: Any) -> None:
         """Play one action at each of these tables, or none at all if one is illegal."""
-        self.game.loops.play(self.states, rows, self.checked(rows, actions))
+        self.play_legal(rows, self.checked(rows, actions))
+
+    def play_legal(self, rows: Array, actions: Array) -> None:
+        """The same for int64 actions that are known to be legal."""
+        seats = self.states["seat"][rows] if self.history else 0
+        self.game.loops.play(self.states, rows, actions)
+        self.record(rows, seats, actions)
+
+    def forfeit(self, rows: Array) -> None:
+        """End these games against their seats to act."""
+        for row in rows:
+            self.game.forfeit(self.states[row])
+        self.record(rows, 0, FORFEITED)
+
+    def record(self, rows: Array, seats: Array | int, actions: Array | int) -> None:
+        """Add the moves just made to the history, if one is kept."""
+        if self.history:
+            seats, actions = (np.full(len(rows), each, np.int64) for each in (seats, actions))
+            recorder = recorder_for(self.game.events)
+            recorder.record_tables(self.states, rows, seats, actions, self.history)
+
+    def histories(self, rows: Array, seats: Array | None = None) -> Array:
+        """[rows, history, width]: the latest events, by default of the seats to act."""
+        out = np.empty((len(rows), self.history_length, self.game.events.width), np.int16)
+        if self.history:
+            seats = self.states["seat"][rows] if seats is None else seats
+            recall_tables(self.history, rows, seats.astype(np.int64), self.game.events.records(out))
+        return out
 
     def observe(self, rows: Array, seats: Array | None = None) -> tuple[Array, Array]:
         """New observations and masks, by default for the seats to act."""

@@ -1,8 +1,10 @@
-"""Phrases that both games' text uses."""
+"""Phrases that the games' text shares."""
 
 from collections.abc import Iterable
 
-from .game import seat_name
+
+def seat_name(seat: int) -> str:
+    return f"player_{seat}"
 
 
 def counted(number: int, noun: str) -> str:
@@ -16,10 +18,6 @@ def seats_in_words(seats: Iterable[int]) -> str:
 
 def victory(winners: tuple[int, ...]) -> str:
     return f"{seats_in_words(winners)} {'wins' if len(winners) == 1 else 'win'}."
-
-
-def forfeiture(seat: int) -> str:
-    return f"{seat_name(seat)} forfeits the game with an illegal action."
 
 
 def seat_label(seat: int, to_act: int | None) -> str:

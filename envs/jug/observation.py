@@ -1,13 +1,17 @@
 """What one seat knows in Jug, as numbers from 0 to 1."""
 
+from typing import Any
+
 import numpy as np
 
 from ...common.arrays import Record
-from ...common.bits import clear, count, lowest, spread
+from ...common.bits import clear, count, lowest
 from ...common.compiler import inlined
 from ..core.cards import CARDS, RANKS
 from ..core.fields import Field
+from ..core.sets import only_lowest, without
 from ..core.state import is_over, offset_of, seat_at
+from ..core.writing import level, paint
 from .rules import ACCEPT, ANSWERS, MAX_DRAWS, MAX_TURNS, SEATS
 
 FIELDS = (
@@ -37,15 +41,14 @@ FIELDS = (
     Field("last_answer", (SEATS, ANSWERS), "1 for each seat's latest: accept, JUG, action 68"),
     Field("answer_counts", (SEATS, ANSWERS), "n / (n + 10) for an answer given n times"),
     Field("hide", (), "1 in the hiding variant"),
-    Field("tell", (), "the option"),
-    Field("max_cards", (), "the option / 52, or 1 for no limit"),
+    Field("tell", (), "the option", is_option=True),
+    Field("max_cards", (), "the option / 52, or 1 for no limit", is_option=True),
     Field("wrong_caller_lays", (), "the option"),
-    Field("max_turns", (), "the option / 1,000,000"),
+    Field("max_turns", (), "the option / 1,000,000", is_option=True),
 )
 
-# Looking a fraction up is faster than converting and scaling a count.
-_CARD_COUNTS = np.arange(CARDS + 1, dtype=np.float32) * np.float32(1 / CARDS)
-_DRAW_COUNTS = np.linspace(0, 1, MAX_DRAWS + 1, dtype=np.float32)
+_CARD = np.float32(1 / CARDS)
+_DRAW = np.float32(1 / MAX_DRAWS)
 
 
 @inlined
@@ -62,59 +65,57 @@ def observe(state: Record, observer: int, out: Record) -> None:
     _observe_cards(state, observer, out)
     clear(out, "suit")
     suit, rank = divmod(np.uint8(state.face_up), np.uint8(RANKS))
-    out.suit[suit] = out.face_up[rank] = 1
-    out.answering = out.claim[np.uint8(state.claim)] = answering = np.float32(state.answering)
-    out.shows_tell = state.shows_tell & state.answering
-    out.hand_before = _CARD_COUNTS[np.uint8(state.hand_before)] * answering
-    out.stock = _CARD_COUNTS[np.uint8(CARDS - state.dealt)]
-    out.turn = state.turn / state.max_turns
-    out.to_act[offset_of(state, observer, state.seat)] = not is_over(state)
+    out.suit[suit] = out.face_up[rank] = level(out, True)
+    out.answering = out.claim[np.uint8(state.claim)] = level(out, state.answering)
+    out.shows_tell = level(out, state.shows_tell & state.answering)
+    out.hand_before = _cards(out, state.hand_before * state.answering)
+    out.stock = _cards(out, CARDS - state.dealt)
+    out.turn = level(out, state.turn / state.max_turns)
+    out.to_act[offset_of(state, observer, state.seat)] = level(out, not is_over(state))
     pile = 0
     for offset in range(state.players):
         seat = seat_at(state, observer, offset)
         hand, share = apparent_sizes(state, observer, seat)
         pile += share
-        out.seats[offset] = 1
-        out.hand_sizes[offset] = _CARD_COUNTS[np.uint8(hand)]
-        out.pile_shares[offset] = _CARD_COUNTS[np.uint8(share)]
-        out.draws[offset] = _DRAW_COUNTS[np.uint8(state.draws[seat])]
-        out.total_draws[offset] = _CARD_COUNTS[np.uint8(state.total_draws[seat])]
-        claims = np.int64(state.claims[seat])
-        spread(out.claims[offset], RANKS, (claims, claims | state.old_claims[seat]), (0.5, 0.5))
+        out.seats[offset] = level(out, True)
+        out.hand_sizes[offset] = _cards(out, hand)
+        out.pile_shares[offset] = _cards(out, share)
+        out.draws[offset] = level(out, np.float32(state.draws[seat]) * _DRAW)
+        out.total_draws[offset] = _cards(out, state.total_draws[seat])
+        claims = np.int64(state.old_claims[seat]), np.int64(state.claims[seat])
+        paint(out.claims[offset], RANKS, claims, (0.5, 1.0))
         latest = np.int64(state.last_answer[seat])
-        out.last_answer[offset, np.uint8(max(int(latest) - ACCEPT, 0))] = latest >= ACCEPT
+        out.last_answer[offset, np.uint8(max(int(latest) - ACCEPT, 0))] = level(
+            out, latest >= ACCEPT
+        )
         for answer in range(ANSWERS):
             times = np.float32(state.answer_counts[seat, answer])
-            out.answer_counts[offset, answer] = times / (times + np.float32(10))
-    out.pile = _CARD_COUNTS[np.uint8(pile)]
-    out.hide = state.hide
-    out.tell = state.tell
-    out.max_cards = state.max_cards * (1 / CARDS)
-    out.wrong_caller_lays = state.wrong_caller_lays
-    out.max_turns = state.max_turns * (1 / MAX_TURNS)
+            out.answer_counts[offset, answer] = level(out, times / (times + np.float32(10)))
+    out.pile = _cards(out, pile)
+    out.hide = level(out, state.hide)
+    out.tell = level(out, state.tell)
+    out.max_cards = level(out, state.max_cards * (1 / CARDS))
+    out.wrong_caller_lays = level(out, state.wrong_caller_lays)
+    out.max_turns = level(out, state.max_turns * (1 / MAX_TURNS))
 
 
 @inlined
 def _observe_cards(state: Record, observer: int, out: Record) -> None:
-    hand = state.hands[observer]
-    spread(out.hand, CARDS, (hand,), (1.0,))
-    spread(out.exposed, CARDS, (state.exposed[observer],), (1.0,))
     is_picking, is_waiting = observer == state.seat, state.answering & (observer == state.layer)
     picked = state.picked * is_picking | state.lay * is_waiting
     first = state.first_pick * is_picking | state.lay_first * is_waiting
-    spread(out.picked, CARDS, (picked,), (0.5,))
-    out.picked[np.uint8(lowest(first | 1 << CARDS - 1))] = first != 0
-    spread(out.laid, CARDS, (state.on_pile[observer],), (1.0,))
-    _mark(out.laid, state.hidden[observer], 0.5)
-    spread(out.seen_with, CARDS, (state.seen_with[observer, seat_at(state, observer, 1)],), (0.25,))
+    paint(out.hand, CARDS, (state.hands[observer],), (1.0,))
+    paint(out.picked, CARDS, (picked, first), (0.5, 1.0))
+    paint(out.laid, CARDS, (state.on_pile[observer], state.hidden[observer]), (1.0, 0.5))
+    paint(out.exposed, CARDS, (state.exposed[observer],), (1.0,))
+    paint(out.seen_with, CARDS, (state.seen_with[observer, seat_at(state, observer, 1)],), (0.25,))
     for offset in range(2, state.players):
-        _mark(
-            out.seen_with, state.seen_with[observer, seat_at(state, observer, offset)], offset / 4
-        )
+        cards = state.seen_with[observer, seat_at(state, observer, offset)]
+        while cards:
+            out.seen_with[np.uint8(lowest(cards))] = level(out, offset / 4)
+            cards = without(cards, only_lowest(cards))
 
 
 @inlined
-def _mark(field: Record, cards: int, value: float) -> None:
-    while cards:
-        field[np.uint8(lowest(cards))] = value
-        cards &= cards - 1
+def _cards(out: Record, cards: int) -> Any:
+    return level(out, np.float32(cards) * _CARD)

@@ -1,9 +1,11 @@
 """A view of Jug in words."""
 
-from ..core.cards import card_in_words
-from ..core.game import seat_name
-from ..core.words import counted, forfeiture, seat_label, victory
-from .views import Answer, Lay, View
+from collections.abc import Iterator
+
+from ..core.events import Event, Forfeit, Win
+from ..core.words import counted, seat_label
+from . import events
+from .views import View
 
 
 def describe(view: View) -> str:
@@ -33,45 +35,25 @@ def describe(view: View) -> str:
 
 def narrate(view: View) -> list[str]:
     """The latest public move and what came of it. Known bluffs are marked in brackets."""
+    lines: list[str] = []
+    for event in _latest_events(view):
+        lines.append(f"{lines.pop()} {event}" if isinstance(event, events.Take) else str(event))
+    return lines
+
+
+def _latest_events(view: View) -> Iterator[Event]:
+    lay, answer = view.lay, view.answer
     if view.forfeiter is not None:
-        return [forfeiture(view.forfeiter)]
-    if view.just_drew and view.to_act is not None:
-        return [f"{seat_name(view.to_act)} draws a card."]
-    if view.answer:
-        lines = [_answer_in_words(view.answer)]
-        if view.winners:
-            lines.append(victory(view.winners))
-        elif view.truncated:
-            lines.append(f"The game is a draw after {counted(view.max_turns, 'turn')}.")
-        return lines
-    return [_lay_in_words(view, view.lay)] if view.lay else []
-
-
-def _lay_in_words(view: View, lay: Lay) -> str:
-    text = f"{seat_name(lay.seat)} says {card_in_words(lay.claim)}"
-    if view.hand_sizes[lay.seat] == 0:
-        last = "its last card" if lay.hand_before == 1 else f"all its {lay.hand_before} cards"
-        text += f", laying {last}"
-    if lay.shows_tell:
-        text += ", and an extra card shows"
-    return f"{text}.{_truth(view, lay)}"
-
-
-def _truth(view: View, lay: Lay) -> str:
-    if lay.cards is None:
-        return ""
-    first, *extras = lay.cards
-    if extras and view.variant == "several":
-        return f" [SEVERAL: {' '.join(lay.cards)}]"
-    mark = f" [LIE: {first}]" if lay.is_false else " [true]"
-    return mark + (f" [HIDES: {' '.join(extras)}]" if extras else "")
-
-
-def _answer_in_words(answer: Answer) -> str:
-    if answer.taker is None:
-        return f"{seat_name(answer.seat)} accepts."
-    shown = f" Turned up: {' '.join(answer.turned_up)}." if answer.turned_up else ""
-    return (
-        f"{seat_name(answer.seat)} calls {answer.name}: {'right' if answer.right else 'wrong'}."
-        f"{shown} {seat_name(answer.taker)} takes {counted(answer.taken, 'card')}."
-    )
+        yield Forfeit(view.forfeiter)
+    elif view.just_drew and view.to_act is not None:
+        yield events.Draw(view.to_act, None)
+    elif lay and answer:
+        yield events.Answer(answer.seat, answer.name, answer.right, 1, answer.turned_up)
+        if answer.taker is not None:
+            yield events.Take(answer.taker, answer.taken, None)
+        yield from map(Win, view.winners)
+        if view.truncated:
+            yield events.Truncation(answer.seat, view.max_turns)
+    elif lay:
+        seen = lay.shows_tell, lay.hand_before, view.hand_sizes[lay.seat] == 0
+        yield events.Lay(lay.seat, lay.claim, *seen, lay.cards, lay.is_false, view.variant)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...common.arrays import Record
 from ..core.cards import CARD_NAMES, CARDS, RANK_NAMES, RANKS, SUIT_WORDS, card_names
+from .events import answer_names
 from .observation import apparent_sizes
 from .options import Rules
 from .rules import ACCEPT, DRAW, SAY, lay_is_false
@@ -71,7 +72,7 @@ class View:
 def action_names(rules: Rules) -> tuple[str, ...]:
     picks = (f"pick {card}" for card in CARD_NAMES)
     claims = (f"say {rank}" for rank in RANK_NAMES)
-    return (*picks, *claims, "draw", *_answer_names(rules.variant == "hide"))
+    return (*picks, *claims, "draw", *answer_names(rules.variant == "hide"))
 
 
 def view(state: Record, seat: int | None, everything: bool) -> View:
@@ -121,10 +122,6 @@ def view(state: Record, seat: int | None, everything: bool) -> View:
     )
 
 
-def _answer_names(hide: bool) -> tuple[str, str, str]:
-    return "accept", "JUG", "GJEMMER" if hide else "FLERE KORT"
-
-
 def _in_pick_order(cards: int, first: int) -> Cards:
     return card_names(first) + card_names(cards & ~first)
 
@@ -151,7 +148,7 @@ def _latest_answer(state: Record) -> Answer | None:
     right = None if action == ACCEPT else bool(state["call_was_right"])
     return Answer(
         seat=seat,
-        name=_answer_names(state["hide"])[action - ACCEPT],
+        name=answer_names(state["hide"])[action - ACCEPT],
         right=right,
         turned_up=card_names(state["turned_up"]),
         taker=None if right is None else layer if right else seat,

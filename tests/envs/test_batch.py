@@ -106,3 +106,24 @@ def test_actions_of_the_wrong_shape_or_type_are_refused(game, actions):
     batch.reset()
     with pytest.raises((TypeError, ValueError), match="actions must"):
         batch.step(actions)
+
+
+@each_setup
+def test_bytes_are_the_rounded_floats_and_widen_back(game, options):
+    floats, small = (
+        game.batch(64, seed=1, dtype=kind, **options) for kind in (np.float32, "UInt8 ")
+    )
+    step, bytes_step, generator = floats.reset(), small.reset(), np.random.default_rng(0)
+    for _ in range(150):
+        assert bytes_step.observation.dtype == np.uint8
+        assert np.array_equal(bytes_step.observation, np.round(255 * step.observation))
+        actions = uniform_actions(step.action_mask, generator)
+        step, bytes_step = floats.step(actions), small.step(actions)
+    widened = game.GAME.widen(bytes_step.observation, floats.rules)
+    assert np.abs(widened - step.observation).max() < 1 / 255
+    for option in {"max_turns", "limit"} & game.layout.keys():
+        assert np.array_equal(
+            *(rows[:, game.layout[option]] for rows in (widened, step.observation))
+        )
+    with pytest.raises(ValueError, match="dtype must be one of 'float32', 'uint8', not 'int8'"):
+        game.batch(dtype=np.int8)

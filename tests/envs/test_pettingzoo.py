@@ -1,10 +1,13 @@
 """PettingZoo's own tests and conventions."""
 
+import re
+
 import numpy as np
 import pettingzoo
 import pytest
 from pettingzoo.test import api_test, render_test, seed_test, state_test
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 from playing import GAMES, each_game, each_setup, moves, started, trace
 from referee import DECK
 
@@ -79,3 +82,34 @@ def test_the_state_shows_other_hands_and_the_order_of_the_stock():
         deck = list(DECK)
         deck[one], deck[other] = deck[other], deck[one]
         assert state(game, deck) != state(game, DECK)
+
+
+def test_calls_out_of_order_give_the_errors_of_pettingzoos_own_environments():
+    def loop_without_step(env):
+        env.reset()
+        list(env.agent_iter())
+
+    calls = [
+        *(
+            lambda env, name=name: getattr(env, name)()
+            for name in ("last", "agent_iter", "state", "render")
+        ),
+        lambda env: env.step(0),
+        lambda env: env.observe("player_0"),
+        lambda env: env.rewards,
+        loop_without_step,
+    ]
+    for call in calls:
+        with pytest.raises((AssertionError, AttributeError)) as usual:
+            call(OrderEnforcingWrapper(jug.env()))
+        with pytest.raises(usual.type, match=re.escape(str(usual.value))):
+            call(jug.env())
+
+
+@each_game
+def test_any_game_of_a_batch_can_be_dealt(game):
+    batch, env = game.batch(4, seed=3), game.env()
+    batch.reset()
+    wanted = batch.reset().observation[2]
+    env.reset(seed=3, options={"table": 2, "number": 1})
+    assert np.array_equal(env.last()[0]["observation"], wanted)

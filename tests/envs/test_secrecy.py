@@ -84,17 +84,23 @@ def twins(game, options, seed, to_act=False):
 
 def knowledge(env, agent):
     seen = env.observe(agent)
-    return seen["observation"].tolist(), seen["action_mask"].tolist(), env.view(agent), env.infos
+    return (
+        [array.tolist() for array in seen.values()],
+        env.view(agent),
+        env.events(agent),
+        env.infos,
+    )
 
 
 @each_game
-def test_unseen_cards_change_no_observation_view_or_text(game):
+def test_unseen_cards_change_no_observation_view_event_or_text(game):
     other_hands = 0
     for seed in range(120):
-        options = random_options(game, random.Random(seed)) | {"render_mode": "ansi"}
+        options = random_options(game, random.Random(seed)) | {"render_mode": "ansi", "history": 64}
         env, twin, agent = twins(game, options, seed)
         assert knowledge(env, agent) == knowledge(twin, agent)
         assert env.view("public") == twin.view("public")
+        assert env.events("public") == twin.events("public")
         assert env.render() == twin.render()
         assert env.render(agent) == twin.render(agent)
         if env.view("all").hands != twin.view("all").hands:

@@ -1,0 +1,109 @@
+"""The latest events at many tables, kept for each seat by kernels."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...common.arrays import Array, Record
+from ...common.bits import move_items, zero_items
+from ...common.compiler import inlined, kernel
+from ...common.options import whole_number
+from .cards import NO_CARD
+from .events import FORFEIT, FORFEITED, NEW_GAME, NO_EVENTS, Events, note
+from .game import GameRules, game_of
+from .state import offset_of
+
+MAX_HISTORY = 4096
+MAX_HISTORY_BYTES = 8 * 2**30
+
+
+class History(NamedTuple):
+    """`log[table, seat, :sizes[table, seat]]` ends with that seat's latest `length` events."""
+
+    log: Array
+    sizes: Array
+    length: int
+
+    @classmethod
+    def empty(cls, rules: GameRules, tables: int, length: int) -> "History":
+        events, length = game_of(rules).events, checked_length(rules, length)
+        # Twice the length, so that old events are seldom moved out of the way.
+        shape = (tables, rules.players, 2 * length + events.most_a_move)
+        # Half as much again is handed to the caller.
+        needed = 1.5 * np.prod(shape, dtype=float) * events.row_type.itemsize
+        if needed > MAX_HISTORY_BYTES:
+            raise ValueError(
+                f"history={length} at {tables:,} tables needs {needed / 2**30:.0f} GiB, "
+                f"and the limit is {MAX_HISTORY_BYTES // 2**30} GiB"
+            )
+        return cls(np.zeros(shape, events.row_type), np.zeros(shape[:2], np.int64), length)
+
+
+def checked_length(rules: GameRules, length: int | None) -> int:
+    length = 0 if length is None else whole_number("history", length, 0, MAX_HISTORY)
+    if length and game_of(rules).events is NO_EVENTS:
+        raise ValueError(f"history needs events, and the game {rules.game!r} reports none")
+    return length
+
+
+class Recorder(NamedTuple):
+    """One game's kernels. Each is called after the move, or with `NEW_GAME` after the deal."""
+
+    append: Callable[[Record, int, int, int, Array, int], int]
+    """`append(state, seat, action, observer, log, size)` gives the log's new size."""
+    record: Callable[[Record, int, int, History, int], None]
+    """`record(state, seat, action, history, table)`, for every seat of one table."""
+    record_tables: Callable[[Array, Array, Array, Array, History], None]
+    """`record_tables(states, rows, seats, actions, history)`."""
+
+
+@functools.cache
+def recorder_for(events: Events) -> Recorder:
+    report = events.report
+
+    @inlined
+    def append(state: Record, seat: int, action: int, observer: int, log: Array, size: int) -> int:
+        size, added = 0 if action == NEW_GAME else size, 1
+        if action == FORFEITED:
+            note(log[size], FORFEIT, state.forfeiter, NO_CARD, 0)
+        else:
+            added = report(state, seat, action, observer, log[size:])
+        for row in log[size : size + added]:
+            row.seat = offset_of(state, max(observer, 0), row.seat)
+        return size + added
+
+    @inlined
+    def record(state: Record, seat: int, action: int, history: History, table: int) -> None:
+        sizes, length = history.sizes[table], history.length
+        for observer in range(state.players):
+            log = history.log[table, observer]
+            sizes[observer] = append(state, seat, action, observer, log, sizes[observer])
+            if sizes[observer] > 2 * length:
+                move_items(log, log[sizes[observer] - length :], length)
+                sizes[observer] = length
+
+    @kernel
+    def record_tables(
+        states: Array, rows: Array, seats: Array, actions: Array, history: History
+    ) -> None:
+        for index in range(len(rows)):
+            record(states[rows[index]], seats[index], actions[index], history, rows[index])
+
+    return Recorder(append, record, record_tables)
+
+
+@inlined
+def recall(history: History, table: int, seat: int, out: Array) -> None:
+    """Fill `out`, at most `length` records, with the seat's latest events behind empty rows."""
+    size = history.sizes[table, seat]
+    known = min(size, len(out))
+    zero_items(out, len(out) - known)
+    move_items(out[len(out) - known :], history.log[table, seat, size - known :], known)
+
+
+@kernel
+def recall_tables(history: History, rows: Array, seats: Array, out: Array) -> None:
+    for index in range(len(rows)):
+        recall(history, rows[index], seats[index], out[index])

@@ -1,0 +1,112 @@
+"""All the events of one table's game, for every observer."""
+
+import copy
+import functools
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from ...common.arrays import Array
+from ...common.compiler import kernel
+from .events import ALL, NEW_GAME, PUBLIC, Event
+from .game import Game, GameRules, game_of
+from .history import recorder_for
+
+_OBSERVERS = {"all": ALL, "public": PUBLIC}
+_FIRST_CAPACITY = 128
+
+
+class Story:
+    """Follows one table. Its `states` is an array of that one record, `states[row : row + 1]`.
+
+    An observer is a seat's number, `"public"` or `"all"`.
+    """
+
+    def __init__(self, rules: GameRules) -> None:
+        self.rules = rules
+        self._game = game_of(rules)
+        observers = rules.players - ALL
+        self._log = np.zeros((observers, _FIRST_CAPACITY), self._game.events.row_type)
+        self._sizes = np.zeros(observers, np.int64)
+        self._told: list[tuple[Event, ...]] = [()] * observers
+        self._safe_moves = 0
+
+    def begin(self, states: Array) -> None:
+        """Call this after the deal."""
+        self._told = [()] * len(self._told)
+        self.add(states, 0, NEW_GAME)
+
+    def add(self, states: Array, seat: int, action: int) -> None:
+        """Call this after `seat` has played `action`, or has `FORFEITED`."""
+        self._make_room()
+        _teller(self._game)(states, seat, action, False, self._log, self._sizes)
+
+    def play(self, states: Array, action: int) -> None:
+        """Apply a legal action and add it, in one call."""
+        self._make_room()
+        _teller(self._game)(states, 0, action, True, self._log, self._sizes)
+
+    def events(self, observer: int | str) -> tuple[Event, ...]:
+        observer = _OBSERVERS[observer] if isinstance(observer, str) else observer
+        place = observer - ALL
+        told, size = self._told[place], self._sizes.item(place)
+        if len(told) < size:
+            read, rows = _reader(self.rules, max(observer, 0)), self._log[place, len(told) : size]
+            told = self._told[place] = told + tuple(map(read, rows.tolist()))
+        return told
+
+    def history(self, seat: int, length: int) -> Array:
+        """[length, width] int16: the seat's latest events, behind empty rows."""
+        events = self._game.events
+        out = np.zeros((length, events.width), np.int16)
+        size = self._sizes.item(seat - ALL)
+        known = min(size, length)
+        events.records(out)[length - known :] = self._log[seat - ALL, size - known : size]
+        return out
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin._log, twin._sizes, twin._told = self._log.copy(), self._sizes.copy(), [*self._told]
+        return twin
+
+    def __deepcopy__(self, _memo: Any) -> Self:
+        return self.copy()
+
+    def _make_room(self) -> None:
+        if not self._safe_moves:
+            most, used = self._game.events.most_a_move, int(self._sizes.max())
+            while (room := self._log.shape[1] - used) < max(used // 2, 8 * most):
+                self._log = np.hstack([self._log, np.zeros_like(self._log)])
+            self._safe_moves = room // most
+        self._safe_moves -= 1
+
+
+@functools.cache
+def _teller(game: Game) -> Callable[..., None]:
+    apply, append = game.apply, recorder_for(game.events).append
+
+    @kernel
+    def tell(states: Array, seat: int, action: int, plays: bool, log: Array, sizes: Array) -> None:
+        state = states[0]
+        if plays:
+            seat = state.seat
+            apply(state, action)
+        for place in range(len(sizes)):
+            sizes[place] = append(state, seat, action, place + ALL, log[place], sizes[place])
+
+    return tell
+
+
+@functools.lru_cache(maxsize=64)
+def _reader(rules: GameRules, first_seat: int) -> Callable[[tuple[int, ...]], Event]:
+    """Events are frozen and often come again, so they are shared."""
+    events = game_of(rules).events
+
+    @functools.lru_cache(maxsize=4096)
+    def read(values: tuple[int, ...]) -> Event:
+        row = dict(zip(events.layout, values, strict=True))
+        seat = (first_seat + row["seat"]) % rules.players
+        return events.kinds[row["kind"] - 1].read(seat, row, rules)
+
+    return read
