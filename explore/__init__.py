@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..envs.core.replay import Replay
-    from .advice import Saving
+    from .agurk.plots import plot_shedding as plot_shedding
+    from .agurk.saving import Saving
     from .curves import read_curves
-    from .decisions import Habits, habits
+    from .jug.plots import plot_bluffing as plot_bluffing
+    from .jug.plots import plot_calling as plot_calling
+    from .jug.plots import plot_tells as plot_tells
     from .position import Opinion, Position
     from .recording import record
-    from .widgets import Table, Viewer
+    from .watching import Habits, habits
+    from .widget.playing import Table
+    from .widget.viewer import Viewer
 
 __all__ = [
     "Habits",
@@ -27,14 +32,18 @@ __all__ = [
 
 # Imported on first use, so that `jugurk play` starts without the notebook libraries.
 _MODULES = {
-    "Habits": "decisions",
+    "Habits": "watching",
     "Opinion": "position",
     "Position": "position",
     "Replay": ".envs.core.replay",
-    "Saving": "advice",
-    "Table": "widgets",
-    "Viewer": "widgets",
-    "habits": "decisions",
+    "Saving": "agurk.saving",
+    "Table": "widget.playing",
+    "Viewer": "widget.viewer",
+    "habits": "watching",
+    "plot_bluffing": "jug.plots",
+    "plot_calling": "jug.plots",
+    "plot_shedding": "agurk.plots",
+    "plot_tells": "jug.plots",
     "read_curves": "curves",
     "record": "recording",
 }

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from ..envs.core.board import Board
 from ..envs.core.cards import SUIT_LETTERS, SUIT_SYMBOLS
-from ..envs.core.game import Game
+from ..envs.core.words import victory
+from .guide import GUIDES
 
 YOU = "you"
 _LONGEST_NAME = 24
@@ -25,6 +27,29 @@ class Line(NamedTuple):
     marks: tuple[str, ...]
 
 
+class Moment(NamedTuple):
+    """The table as one seat saw it, and the sentences on what had just happened."""
+
+    view: Any
+    sentences: list[str]
+    to_act: int | None
+    winners: tuple[int, ...]
+
+
+def moments(board: Board, seat: int | None) -> list[Moment]:
+    """The latest public move, as `seat` saw it or with all cards up."""
+    view = board.view(seat)
+    sentences = board.game.narrate(view)
+    if board.to_act is None and not sentences:
+        sentences = [victory(board.winners) if board.winners else "The game is a draw."]
+    if (between := GUIDES[board.game.name].interlude(view)) is None:
+        return [Moment(view, sentences, board.to_act, board.winners)]
+    return [
+        Moment(between, sentences[:2], between.to_act, ()),
+        Moment(view, sentences[2:], board.to_act, board.winners),
+    ]
+
+
 def seat_names(players: Sequence[str]) -> list[str]:
     """Short names that differ: `trained` in seats 1 and 2 is `trained 1` and `trained 2`."""
     names = list(map(_shortened, players))
@@ -36,11 +61,16 @@ def with_symbols(text: str) -> str:
     return _CARD.sub(lambda card: card[1] + SUIT_SYMBOLS[SUIT_LETTERS.index(card[2])], text)
 
 
-def narrate(game: Game, view: Any, names: Sequence[str], symbols: bool = False) -> list[Line]:
-    """The latest public move. A seat named `YOU` is spoken to."""
+def by_seat(names: Sequence[str], numbers: Sequence[int]) -> str:
+    """With no-break spaces, so that a wrapped line keeps each name whole."""
+    pairs = zip(names, numbers, strict=True)
+    return ", ".join(f"{name}: {number}".replace(" ", "\xa0") for name, number in pairs)
+
+
+def narrate(moment: Moment, names: Sequence[str], symbols: bool = False) -> list[Line]:
+    """A seat named `YOU` is spoken to."""
     lines = []
-    for text in game.narrate(view):
-        text = with_symbols(text) if symbols else text
+    for text in map(with_symbols if symbols else str, moment.sentences):
         sentences = _MARK.sub("", text).split(". ")
         told = ". ".join(_with_names(sentence, names) for sentence in sentences)
         lines.append(Line(told, tuple(_MARK.findall(text))))

@@ -13,8 +13,7 @@ from ..envs.core.board import Board, Deal, first_dealer
 from ..envs.core.cards import CARD_NAMES, parse_deck
 from ..envs.core.game import GameRules, game_of
 from ..envs.core.typed import read_cards
-from ..envs.jug.rules import HAND, lay_has_extras
-from .entries import read_moves
+from .guide import GUIDES
 
 Cards = str | Iterable[str]
 _BAR = 30
@@ -64,24 +63,29 @@ class Position:
         dealer: int | None = None,
         seed: int = 0,
     ) -> None:
-        if game_of(rules).name != "jug" and (face_up or stock or shows_tell is not None):
-            raise ValueError(f"face_up, stock and shows_tell belong to jug, not {rules.game}")
+        guide = GUIDES[game_of(rules).name]
+        if not guide.play_with_tell and (face_up or stock or shows_tell is not None):
+            raise ValueError(f"face_up, stock and shows_tell are not part of {rules.game}")
         for name, value in (("hands", hands), ("moves", moves)):
             if isinstance(value, str | dict):
                 raise TypeError(f"{name} must be a list, not {value!r}")
         deal = Deal(seed=seed, dealer=dealer)
         deck = _deck(rules, deal, hands, [face_up, *_named(stock)])
         self.rules = rules
-        self._board = Board(rules, dataclasses.replace(deal, deck=deck))
+        self._board = before = Board(rules, dataclasses.replace(deal, deck=deck))
+        latest: list[str] = []
         for number, text in enumerate(moves, 1):
             if not isinstance(text, str):
                 raise TypeError(f"move {number} must be text, such as '7C', not {text!r}")
             try:
-                self._board = self._board.after(read_moves(self._board, text))
+                if self._board.to_act is None:
+                    raise ValueError("the game is over")
+                before, latest = self._board, guide.read_moves(self._board, text)
             except ValueError as error:
                 raise ValueError(f"move {number} ({text!r}): {error}") from None
-        if shows_tell is not None:
-            self._settle_tell(shows_tell)
+            self._board = before.after(latest)
+        if guide.play_with_tell and shows_tell is not None:
+            self._board = guide.play_with_tell(before, latest, bool(shows_tell))
 
     def __repr__(self) -> str:
         return self._board.game.describe(self.view())
@@ -95,14 +99,6 @@ class Position:
         """What `agent` would do in the seat that is to act, from that seat's knowledge."""
         return opinion_of(agents.make(agent, self.rules, seed=0), self._board)
 
-    def _settle_tell(self, shows: bool) -> None:
-        state = self._board.state
-        if not state["answering"]:
-            raise ValueError("shows_tell needs a lay that awaits its answer")
-        if shows and not lay_has_extras(state):
-            raise ValueError("shows_tell needs several cards: a single card never shows a tell")
-        state["shows_tell"] = shows
-
 
 def _named(cards: Cards) -> list[str]:
     return read_cards(cards) if isinstance(cards, str) else list(cards)
@@ -112,7 +108,7 @@ def _deck(
     rules: GameRules, deal: Deal, hands: Sequence[Cards], rest: list[str | None]
 ) -> tuple[str, ...]:
     """A deck that deals these hands and then `rest`, with other cards in the gaps."""
-    players, size = rules.players, getattr(rules, "cards", HAND)
+    players, size = rules.players, int(Board(rules, deal).state["hands"][0]).bit_count()
     if len(hands) > players:
         raise ValueError(f"there are {len(hands)} hands for {players} players")
     places: list[str | None] = [None] * (players * size)

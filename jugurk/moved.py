@@ -17,7 +17,10 @@ _HOMES = {
     "jugurk.envs.loops": ["common.arrays"],
     "jugurk.envs.options": ["common.options"],
     "jugurk.envs.table": ["envs.core.state"],
+    "jugurk.explore.advice": ["explore.agurk.saving"],
+    "jugurk.explore.decisions": ["explore.watching"],
     "jugurk.explore.replay": ["envs.core.replay"],
+    "jugurk.explore.widgets": ["explore.widget.playing", "explore.widget.viewer"],
 }
 
 

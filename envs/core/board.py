@@ -42,11 +42,6 @@ def first_dealer(rules: GameRules, dealer: int | None) -> int:
     return last if dealer is None else whole_number("dealer", dealer, 0, last)
 
 
-def is_pick(move: str) -> bool:
-    """Picks are the only moves that the other seats do not see."""
-    return move.startswith("pick ")
-
-
 class Board:
     """A game in progress. Moves are action names, such as `"pick 7C"`."""
 
@@ -69,6 +64,10 @@ class Board:
         """`None` once the game is over."""
         state = self.state
         return None if state["terminated"] or state["truncated"] else int(state["seat"])
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        return tuple(s for s in range(self.rules.players) if self.state["winners"] >> s & 1)
 
     @property
     def legal(self) -> list[str]:

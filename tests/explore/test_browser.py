@@ -1,118 +1,70 @@
-"""The widgets in headless Chromium, on a JupyterLab that the test starts.
+"""The widgets in a real JupyterLab, in a window of 1000 by 800.
 
-With SCREENSHOTS set to a folder, it saves pictures there; docs/images/table.png is one.
+With SCREENSHOTS set to a folder, it saves pictures there.
 """
 
-import json
 import os
-import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
 
+import lab
 import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = 240
+pytestmark = pytest.mark.slow
 SCREENSHOTS = os.environ.get("SCREENSHOTS")
-CHROMIUM_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-LAB_FLAGS = [
-    "--no-browser",
-    "--allow-root",
-    "--ip=127.0.0.1",
-    "--port=0",
-    "--expose-app-in-browser",
-    "--LabApp.news_url=None",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    "--LabApp.extension_manager=readonly",
-    "--ServerApp.jpserver_extensions=jupyter_lsp=False",
-]
-LAB_SETTINGS = {
-    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "extensionmanager-extension/plugin": {"enabled": False},
-    "notebook-extension/tracker": {"windowingMode": "none"},
-}
 MARKUP = "<img src=x class=made>"
 CELLS = {
     "imports": f"""
+import dataclasses
 from jugurk import agents, explore
 from jugurk.envs import agurk, jug
 marked_up = agents.make("random", jug.Rules())
 marked_up.name = {MARKUP!r}
+reply = dict(role="assistant", content="I shall lie. {MARKUP}")
+game = explore.record("heuristic", marked_up, jug.Rules(), seed=1)
+game = dataclasses.replace(game, transcript=[dict(move=0, messages=[reply])])
+eight = agurk.Rules(players=8, limit=2, may_duck=True)
 """,
-    "jug": "explore.Table(jug.Rules(), seed=33, pace=0)",
-    "agurk": 'explore.Table(agurk.Rules(limit=12), "heuristic", seed=2, pace=0.01)',
-    "keys": "explore.Table(jug.Rules(max_cards=2), marked_up, seed=5, pace=0)",
-    "viewer": 'explore.Viewer(explore.record("heuristic", marked_up, jug.Rules(), seed=1))',
+    "jug": 'explore.Table(jug.Rules(max_turns=4), "never-calls", seed=33, pace=0)',
+    "agurk": 'explore.Table(eight, "heuristic", seed=2, pace=0)',
+    "keys": "explore.Table(jug.Rules(max_cards=2), marked_up, seed=5, pace=0.01)",
+    "hide": 'explore.Table(jug.Rules(variant="hide"), "random", seed=5, pace=0)',
+    "viewer": "explore.Viewer(game)",
+    "unsaved": 'explore.Table(jug.Rules(), "random", pace=0)',
 }
 # The strip of a card that its neighbour leaves free.
 CORNER = {"x": 10, "y": 24}
+GREEN = "rgb(205, 238, 219)"
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    """The address of a notebook that holds CELLS."""
-    if not shutil.which("chromium"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is missing")
+def address(tmp_path_factory):
+    lab.installed("chromium")
     home = tmp_path_factory.mktemp("lab")
-    for name, values in LAB_SETTINGS.items():
-        path = home / f"config/lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
-        path.parent.mkdir(parents=True)
-        path.write_text(json.dumps(values))
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS.values())))
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, home / "tables.ipynb")
-    folders = {f"JUPYTER_{name.upper()}_DIR": home / name for name in ("config", "data", "runtime")}
-    environment = {**os.environ, **folders, "IPYTHONDIR": home / "ipython"}
-    command = [sys.executable, "-m", "jupyterlab", *LAB_FLAGS]
-    with subprocess.Popen(command, cwd=home, env=environment) as server:
-        try:
-            details = home / f"runtime/jpserver-{server.pid}.json"
-            deadline = time.monotonic() + PATIENCE
-            while not (details.exists() and details.read_text().endswith("}")):
-                assert server.poll() is None, "JupyterLab stopped"
-                assert time.monotonic() < deadline, "JupyterLab did not start"
-                time.sleep(0.2)
-            yield "{url}lab/tree/tables.ipynb?token={token}".format(
-                **json.loads(details.read_text())
-            )
-        finally:
-            server.terminate()
+    with lab.serving(home, "tables.ipynb") as address:
+        yield address
 
 
 @pytest.fixture(scope="module")
-def page(lab):
+def playwright():
     with sync_playwright() as playwright:
-        chromium = shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-        page = browser.new_page(
-            viewport={"width": 1500, "height": 900},
-            reduced_motion="reduce",
-            device_scale_factor=2 if SCREENSHOTS else 1,
-        )
-        page.set_default_timeout(PATIENCE * 1000)
-        expect.set_options(timeout=PATIENCE * 1000)
-        page.goto(lab)
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
-        )
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        expect(page.locator(".jk-root")).to_have_count(len(CELLS) - 1)
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def page(address, playwright):
+    with lab.chromium(playwright) as browser:
+        page = lab.open_page(browser, address, reduced_motion="reduce")
+        run(page, "imports")
         yield page
-        browser.close()
 
 
-def widget(page, cell):
-    return page.locator(".jk-root").nth(list(CELLS).index(cell) - 1)
+def run(page, cell):
+    return lab.run_cell(page, list(CELLS).index(cell))
 
 
 def move(table, act):
@@ -129,21 +81,24 @@ def offered(table):
     )
 
 
-def photograph(table, name):
+def hand(table):
+    return table.locator(".jk-held").evaluate_all("nodes => nodes.map(node => node.dataset.id)")
+
+
+def photograph(page, name):
     if SCREENSHOTS:
-        table.screenshot(path=Path(SCREENSHOTS) / f"{name}.png")
+        page.screenshot(path=Path(SCREENSHOTS) / f"{name}.png")
 
 
-def test_a_whole_game_of_jug_by_clicks(page):
-    table = widget(page, "jug")
+def play_jug(table):
     move(table, table.get_by_role("button", name="Draw").click)
     expect(table.locator(".jk-held")).to_have_count(6)
     while table.get_attribute("data-state") == "turn":
         if "accept" in offered(table):
             assert offered(table) == ["accept", "JUG", "FLERE KORT"]
             table.get_by_role("button", name="Hint").click()
-            expect(table.locator(".jk-aside")).to_contain_text("It expects a return of")
-            photograph(table, f"jug-{table.get_attribute('data-serial')}")
+            expect(table.locator(".jk-aside")).to_contain_text("never-calls would choose")
+            photograph(table.page, f"jug-{table.page.context.browser.browser_type.name}")
             move(table, table.locator('[data-id="FLERE KORT"]').click)
         else:
             assert not table.locator(".jk-say").count()
@@ -152,34 +107,64 @@ def test_a_whole_game_of_jug_by_clicks(page):
             move(table, table.locator('[data-id="say 9"]').click)
     expect(table.locator(".jk-log")).to_contain_text("You say 9 of")
     expect(table.locator(".jk-log")).to_contain_text("You call FLERE KORT: ")
-    photograph(table, "jug-over")
-    winner = table.locator("[data-winner] b").inner_text()
-    expect(table.get_by_role("status")).to_contain_text(f"{winner} win", ignore_case=True)
+    expect(table.get_by_role("status")).to_have_text("The game is a draw.")
+
+
+def test_a_whole_game_of_jug_by_clicks_and_one_that_is_given_up(page):
+    play_jug(table := run(page, "jug"))
     move(table, table.locator('[data-id="again"]').click)
-    score = "Won 1, lost 0" if winner == "you" else "Won 0, lost 1"
-    expect(table.locator(".jk-score")).to_have_text(score)
+    expect(table.locator(".jk-score")).to_have_text("Won 0, lost 0, drawn 1")
+    cards = hand(table)
+    table.get_by_role("button", name="New game").dblclick()
+    table.get_by_role("button", name="Play on").click()
+    assert hand(table) == cards
+    table.get_by_role("button", name="New game").click()
+    photograph(page, "leaving")
+    move(table, table.get_by_role("button", name="Give up").click)
+    expect(table.locator(".jk-score")).to_have_text("Won 0, lost 1, drawn 1")
 
 
-def test_a_whole_game_of_agurk_by_clicks(page):
-    table, was_restricted = widget(page, "agurk"), False
-    table.get_by_role("button", name="Hint").click()
-    expect(table.locator(".jk-aside")).to_contain_text("heuristic would choose")
+def test_eight_seats_of_agurk_fit_the_window_and_can_be_told_apart(page):
+    table, prompts = run(page, "agurk"), []
+    window = page.locator(".jp-WindowedPanel-outer").bounding_box()
     while table.get_attribute("data-state") == "turn":
-        was_restricted |= table.locator(".jk-held:disabled").count() > 0
+        prompts.append(table.get_by_role("status").inner_text())
+        if "duck" in prompts[-1]:
+            table.scroll_into_view_if_needed()
+            photograph(page, "agurk")
+        assert table.bounding_box()["height"] < window["height"]
+        cut = "nodes => nodes.filter(node => node.scrollWidth > node.clientWidth).length"
+        assert table.locator(".jk-plate .jk-who > *").evaluate_all(cut) == 0
         move(table, table.locator(".jk-held:enabled").last.click)
-    assert was_restricted
+    assert any(prompt.endswith(", or duck with your lowest.") for prompt in prompts)
+    assert len(set(table.locator(".jk-plate .jk-who").all_inner_texts())) == 8
     expect(table.locator(".jk-log")).to_contain_text("the Agurk.")
     expect(table.locator("[data-agurk]")).to_have_count(1)
 
 
-def test_playing_by_keyboard_leaves_the_notebook_alone(page):
-    table = widget(page, "keys")
-    table.focus()
+def test_keys_are_offered_only_with_the_focus_and_leave_the_notebook_alone(page):
+    table = run(page, "keys")
+    keys, letter = table.get_by_text("Space skips the pauses"), table.locator("u").first
+    expect(table.get_by_text("Click here to use the keyboard")).to_be_visible()
+    expect(letter).to_have_css("text-decoration-line", "none")
+    expect(keys).to_be_hidden()
+    table.get_by_text("Click here to use the keyboard").click()
+    expect(letter).to_have_css("text-decoration-line", "underline")
+    expect(keys).to_be_visible()
+    expect(keys).to_contain_text("Esc")
     for _ in range(2):
         move(table, lambda: page.keyboard.press("d"))
-    for key in ("ArrowRight", "Enter", "ArrowRight", "Enter"):
+    for key in ("ArrowRight", "Enter", "Escape"):
         page.keyboard.press(key)
+    expect(table.locator(".jk-say")).to_have_count(0)
+    page.keyboard.press("Enter")
+    expect(table.locator('[data-id="say J"]')).to_have_css("background-color", GREEN)
+    for key in ("ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    expect(table.locator('[data-id="say J"]')).not_to_have_css("background-color", GREEN)
+    expect(table.get_by_role("status")).to_contain_text("You lay 2 cards as one.")
     assert sum(name.startswith("pick") for name in offered(table)) == 2
+    photograph(page, "several")
     move(table, lambda: page.keyboard.press("t"))
     expect(table.locator(".jk-log")).to_contain_text("You say 10 of clubs")
     expect(table.locator(".jk-log")).to_contain_text("SEVERAL: J♣ ")
@@ -187,32 +172,85 @@ def test_playing_by_keyboard_leaves_the_notebook_alone(page):
     expect(table.locator(".jk-log")).to_contain_text("name the suit")
     # To JupyterLab, "d d" deletes a cell and "r" makes it raw.
     expect(page.locator(".jp-CodeCell")).to_have_count(len(CELLS))
+    expect(table.locator(".jk-far .jk-who")).to_have_text(MARKUP)
 
 
-def test_the_viewer_steps_and_turns_cards_down(page):
-    viewer = widget(page, "viewer")
+def test_a_double_click_is_one_move_and_the_laid_card_is_marked(page):
+    table = run(page, "hide")
+    table.get_by_role("button", name="Draw").hover()
+    # The second half comes after the kernel's answer, as it does for a person.
+    move(table, lambda: (page.mouse.down(), page.mouse.up()))
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    for place in (3, 1):
+        table.locator(".jk-held").nth(place).click(position=CORNER)
+    photograph(page, "hide")
+    assert table.locator(".jk-held .jk-tag").all_inner_texts() == ["hidden", "laid"]
+    assert len(hand(table)) == 6
+
+
+def test_the_viewer_shows_a_seat_only_what_it_knew(page):
+    viewer = run(page, "viewer")
     expect(viewer.locator(".jk-far .jk-card:not(.jk-back)")).to_have_count(5)
     viewer.get_by_role("button", name="Next move").click()
-    expect(viewer).to_have_attribute("data-step", "1")
     expect(viewer.locator("[aria-current] .jk-bar[data-chosen]").first).to_contain_text("%")
-    viewer.get_by_role("combobox").select_option("0")
-    expect(viewer.locator(".jk-far .jk-card:not(.jk-back)")).to_have_count(0)
-    viewer.press("End")
-    expect(viewer.locator("[aria-current]")).to_contain_text("wins.")
-    photograph(viewer, "viewer")
-
-
-def test_a_name_stays_text(page):
-    for cell in ("keys", "viewer"):
-        expect(widget(page, cell).locator(".jk-far b")).to_have_text(MARKUP)
+    expect(viewer.locator(".jk-words")).to_have_text(f"I shall lie. {MARKUP}")
+    expect(viewer.locator(".jk-far .jk-who")).to_have_text(MARKUP)
     assert not page.locator("img.made").count()
+    photograph(page, "viewer")
+    seats = viewer.get_by_role("combobox")
+    seats.select_option("1")
+    expect(viewer.locator(".jk-far .jk-card:not(.jk-back)")).to_have_count(0)
+    expect(viewer.locator(".jk-row")).to_have_count(1)
+    expect(viewer.locator(".jk-words, .jk-bar")).to_have_count(0)
+    for key, step in (("ArrowRight", "2"), ("ArrowLeft", "1")):
+        seats.press(key)
+        expect(viewer).to_have_attribute("data-step", step)
+        expect(seats).to_have_value("1")
+    seats.press("End")
+    expect(viewer.locator("[aria-current]")).to_contain_text("wins.")
 
 
 def test_the_table_follows_the_theme(page):
-    table = widget(page, "agurk")
+    table = run(page, "agurk")
     expect(table).to_have_css("background-color", "rgb(250, 248, 243)")
-    page.evaluate(
-        "jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})"
-    )
+    lab.command(page, "apputils:change-theme", theme="JupyterLab Dark")
     expect(table).to_have_css("background-color", "rgb(28, 31, 34)")
-    photograph(table, "dark")
+    lab.wait_for_kernel(page)
+    table.scroll_into_view_if_needed()
+    photograph(page, "dark")
+
+
+def test_a_game_goes_on_after_a_reload_and_a_restart_is_told(page):
+    saved = run(page, "keys")
+    move(saved, saved.get_by_role("button", name="Draw").click)
+    lab.command(page, "docmanager:save")
+    table = run(page, "unsaved")
+    expect(table).to_contain_text("If you reload the page, run the cell again")
+    move(table, table.get_by_role("button", name="Draw").click)
+    cards = hand(table)
+    page.reload()
+    lab.wait_for_kernel(page)
+    move(saved, saved.get_by_role("button", name="Draw").click)
+    assert len(hand(saved)) == 7
+    expect(table).to_have_count(0)
+    expect(run(page, "unsaved")).to_contain_text("Your unfinished game goes on.")
+    assert hand(table) == cards
+    move(table, table.get_by_role("button", name="Draw").click)
+    expect(table.get_by_role("alert")).to_be_hidden()
+    # Without a reload, the cell deals anew.
+    expect(run(page, "unsaved").locator(".jk-held")).to_have_count(5)
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(table.get_by_role("alert")).to_contain_text("run the cell again")
+    photograph(page, "restarted")
+    # Other front ends mark nothing, and there the table finds out for itself.
+    table.get_by_role("button", name="Draw").click()
+    expect(table).to_have_attribute("data-silent", "")
+
+
+def test_a_whole_game_in_firefox(address, playwright):
+    with lab.firefox(playwright) as browser:
+        page = lab.open_page(browser, address)
+        run(page, "imports")
+        play_jug(run(page, "jug"))

@@ -10,7 +10,7 @@ import pytest
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.replay import boards
 from jugurk.explore import Table, Viewer, record
-from jugurk.explore.narration import narrate
+from jugurk.explore.narration import moments, narrate
 
 TABLES = [
     *(jug.Rules(players=players, max_turns=30) for players in range(2, 6)),
@@ -130,7 +130,7 @@ def test_the_viewer_marks_every_lie_and_extra_card():
 
 def test_names_are_put_in_as_they_are():
     replay = record("random", "random", jug.Rules(), seed=1)
-    view = next(board.view(None) for board in boards(replay) if board.state["answering"])
+    (moment,) = next(moments(each, None) for each in boards(replay) if each.state["answering"])
     name = r"\1 [LIE] player_1 7C"
-    (line,) = narrate(jug.GAME, view, [name, "you"], symbols=True)
+    (line,) = narrate(moment, [name, "you"], symbols=True)
     assert line.text.startswith(f"{name} says")

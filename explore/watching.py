@@ -1,7 +1,7 @@
-"""Every decision from many games of self-play, with its circumstances."""
+"""Every decision of an agent in many games, with its circumstances."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,20 +10,13 @@ from scipy.special import stdtrit
 from ..agents.registry import AgentSpec, make
 from ..common.arrays import Array
 from ..common.options import suggestion, whole_number
-from ..envs.agurk.rules import LOWEST_VALUE
-from ..envs.core.cards import ALL_RANKS, RANKS
 from ..envs.core.game import GameRules
 from ..envs.core.tables import Tables
-from ..envs.jug.rules import ACCEPT
+from .guide import GUIDES, Columns
 
 MAX_GAMES = 100_000
 MAX_DECISIONS = 20_000_000
-LAYS = ("honest", "lie", "several")
-EVIDENCE = ("none", "card seen", "tell", "last card", "whole hand")
-CHOICES = ("lowest", "between", "highest")
 _TABLES_AT_ONCE = 4096
-
-Columns = dict[str, Array]
 
 
 class Share(NamedTuple):
@@ -106,56 +99,16 @@ def habits(agent: AgentSpec, rules: GameRules, games: int = 10_000, seed: int = 
         tables.start(rows)
         while len(rows):
             actions = player.sample(*tables.observe(rows))
-            kept, columns = _COLUMNS[rules.game](states[rows], actions)
+            kept, _, columns = GUIDES[rules.game].watch(states[rows], actions)
             parts.append({"game": (first + rows[kept]).astype(np.int32), **_small(columns, kept)})
             if (decisions := decisions + kept.sum()) > MAX_DECISIONS:
                 raise ValueError(f"these games have over {MAX_DECISIONS:,} decisions; watch fewer")
             tables.play(rows, actions)
             rows = rows[~(states["terminated"][rows] | states["truncated"][rows])]
-    answers = tables.game.action_names(rules)[ACCEPT:]
-    labels = {"lay": LAYS, "evidence": EVIDENCE, "answer": answers, "choice": CHOICES}
+    labels = GUIDES[rules.game].labels(tables.game.action_names(rules))
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return Habits(player.name, rules, columns, {k: v for k, v in labels.items() if k in columns})
+    return Habits(player.name, rules, columns, labels)
 
 
 def _small(columns: Columns, kept: Array) -> Columns:
-    return {name: column[kept].astype(np.int8) for name, column in columns.items()}
-
-
-def _jug_columns(states: Array, actions: Array) -> tuple[Array, Columns]:
-    rows, face_up = np.arange(len(states)), states["face_up"].astype(np.int64)
-    layer, answerer = (rows, states["layer"]), (rows, states["seat"])
-    suit = face_up - face_up % RANKS
-    claim = 1 << (suit + states["claim"])
-    cards, left = np.bitwise_count(states["lay"]), states["hands"][layer]
-    seen = sum(states[field][answerer] for field in ("hands", "on_pile", "hidden")) | 1 << face_up
-    # In the order of EVIDENCE, of which the last that holds counts.
-    signs = [rows >= 0, seen & claim != 0, states["shows_tell"]]
-    signs += [(left == 0) & (cards == 1), (left == 0) & (cards > 1)]
-    return states["answering"], {
-        "hand": states["hand_before"],
-        "holds_suit": (left | states["lay"]) & ALL_RANKS << suit != 0,
-        "draws": states["draws"][layer],
-        "cards": cards,
-        "lay": np.where(cards > 1, LAYS.index("several"), states["lay"] != claim),
-        "evidence": (np.stack(signs, axis=1) * np.arange(len(EVIDENCE))).max(axis=1),
-        "answer": actions - ACCEPT,
-    }
-
-
-def _agurk_columns(states: Array, actions: Array) -> tuple[Array, Columns]:
-    legal = states["legal"]
-    lowest, highest = legal.argmax(axis=1), RANKS - 1 - legal[:, ::-1].argmax(axis=1)
-    return lowest < highest, {
-        "trick": np.bitwise_count(states["played"][np.arange(len(states)), states["seat"]]) + 1,
-        "leads": states["seat"] == states["leader"],
-        "highest": highest + LOWEST_VALUE,
-        "value": actions + LOWEST_VALUE,
-        "choice": (actions > lowest).astype(int) + (actions == highest),
-    }
-
-
-_COLUMNS: dict[str, Callable[[Array, Array], tuple[Array, Columns]]] = {
-    "jug": _jug_columns,
-    "agurk": _agurk_columns,
-}
+    return {name: column[kept].astype(np.int16) for name, column in columns.items()}

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..agents.registry import AgentSpec, make
-from ..common.arrays import Array
-from ..common.options import whole_number
-from ..envs import agurk
-from ..envs.agurk.rules import MAX_CARDS
+from ...agents.registry import AgentSpec, make
+from ...common.arrays import Array
+from ...common.options import whole_number
+from ...envs import agurk
+from ...envs.agurk.rules import MAX_CARDS
 
 
 class Saving:

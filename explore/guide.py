@@ -1,0 +1,56 @@
+"""What playing, replays and questions need of a game. Any game can do with the defaults."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..common.arrays import Array
+from ..envs.core.board import Board
+from ..envs.core.game import PerGame
+
+Columns = dict[str, Array]
+
+
+class Watched(NamedTuple):
+    """One step at many tables: which rows are decisions, whose they are, and their columns."""
+
+    kept: Array
+    seats: Array
+    columns: Columns
+
+
+def _read_name(board: Board, text: str) -> list[str]:
+    typed = " ".join(text.lower().split())
+    if moves := [move for move in board.legal if move.lower() == typed]:
+        return moves[:1]
+    raise ValueError(f"the legal moves are {', '.join(board.legal)}")
+
+
+def _watch_actions(states: Array, actions: Array) -> Watched:
+    return Watched(actions >= 0, states["seat"], {"action": actions})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Guide:
+    read_moves: Callable[[Board, str], list[str]] = _read_name
+    """The legal moves that a person's text stands for, or a `ValueError` that explains it."""
+    is_private: Callable[[str], bool] = lambda _move: False
+    """Whether the other seats see nothing of a move. The same seat then moves again."""
+    finishing: Callable[[str], str] = str
+    """What was typed after private moves, in full."""
+    typing: str = "Type the name of a move."
+    prompt: Callable[[Any, list[str]], str] = lambda _view, legal: f"Move ({', '.join(legal)})"
+    situation: Callable[[Any, Sequence[str]], list[str]] | None = None
+    """The terminal's lines before a turn, from a view and the seats' names."""
+    interlude: Callable[[Any], Any] = lambda _view: None
+    """If the move that led to a view did several things, the view between them."""
+    has_felt: bool = False
+    """Whether a felt.js in the game's folder draws its views. If not, they are shown as text."""
+    watch: Callable[[Array, Array], Watched] = _watch_actions
+    labels: Callable[[tuple[str, ...]], Mapping[str, tuple[str, ...]]] = lambda n: {"action": n}
+    """The labels of `watch`'s columns, given the actions' names."""
+    play_with_tell: Callable[[Board, list[str], bool], Board] | None = None
+    """For a game with a face-up card, a stock and tells: the board after a lay, noticed or not."""
+
+
+GUIDES: PerGame[Guide] = PerGame("explore.{game}:GUIDE", lambda _: Guide())

@@ -1,0 +1,17 @@
+"""What playing, replays and questions need of Jug."""
+
+from ..guide import Guide
+from . import entries, lays
+
+GUIDE = Guide(
+    read_moves=entries.read_moves,
+    is_private=lambda move: move.startswith("pick "),
+    finishing=entries.as_claim,
+    typing=entries.TYPING,
+    prompt=entries.prompt,
+    situation=entries.situation,
+    has_felt=True,
+    watch=lays.watch,
+    labels=lays.labels,
+    play_with_tell=lays.play_with_tell,
+)

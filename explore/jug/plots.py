@@ -1,0 +1,80 @@
+"""Plots of Jug's habits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..charts import COLOURS, draw_shares, new_panels, require
+from ..watching import Habits
+from .lays import EVIDENCE, LAYS
+
+_LARGEST_HAND = 12
+_SMALLEST_WITH_FIGURE = 0.08
+_TERMS = {
+    "honest": "honest: the card named",
+    "lie": "lie: one other card",
+    "several": "several cards",
+    "none": "nothing to go on",
+    "card seen": "named card seen elsewhere",
+    "tell": "an extra card showed",
+    "last card": "the layer's last card",
+    "whole hand": "the layer's whole hand",
+}
+
+
+def plot_bluffing(habits: Habits) -> Figure:
+    """Jug: the kinds of lay against hand size, with and without a card of the suit."""
+    require("jug", [habits])
+    figure, panels = new_panels(["Holding a card of the suit", "Holding none"])
+    sizes = range(1, _LARGEST_HAND + 1)
+    for axes, holds_suit in zip(panels, (True, False), strict=True):
+        lays = habits.where(holds_suit=holds_suit)
+        by_size = [lays.where(hand=size) for size in sizes[:-1]]
+        by_size.append(lays.where(hand=range(_LARGEST_HAND, 53)))
+        draw_shares(axes, sizes, {lay: [each.share(lay=lay) for each in by_size] for lay in LAYS})
+        axes.set_xticks(sizes, [*map(str, sizes[:-1]), f"{_LARGEST_HAND}+"])
+        axes.set(xlabel="cards in hand, after drawing", ylabel="share of lays")
+    return figure
+
+
+def plot_calling(habits: Habits) -> Figure:
+    """Jug: the answers given on each kind of evidence, beside what the lays really were."""
+    require("jug", [habits])
+    figure, panels = new_panels(["How it answered", "What the lay was"], sharey=True)
+    groups = {name: rows for name in EVIDENCE if len(rows := habits.where(evidence=name))}
+    for axes, column in zip(panels, ("answer", "lay"), strict=True):
+        left = np.zeros(len(groups))
+        for label, colour in zip(habits.labels[column], COLOURS, strict=False):
+            shares = [rows.share(**{column: label}).value for rows in groups.values()]
+            bars = axes.barh(
+                range(len(groups)), shares, left=left, color=colour, label=_TERMS.get(label, label)
+            )
+            figures = [f"{share:.0%}" * (share >= _SMALLEST_WITH_FIGURE) for share in shares]
+            axes.bar_label(bars, figures, label_type="center", color="white", weight="bold")
+            left += shares
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.08), ncols=2, frameon=False)
+        axes.set(xlim=(0, 1), xticks=[], xlabel="share of the lays")
+        axes.grid(visible=False)
+        axes.spines[:].set_visible(False)
+    names = [f"{_TERMS[name]}\n{name}: {len(rows):,} lays" for name, rows in groups.items()]
+    panels[0].set_yticks(range(len(groups)), names)
+    panels[0].set_ylabel("evidence that the answering seat had")
+    panels[0].invert_yaxis()
+    return figure
+
+
+def plot_tells(habits: Sequence[Habits]) -> Figure:
+    """Jug: lays and answers against the option `tell`, from one `Habits` for each value."""
+    require("jug", habits)
+    figure, (lays, answers) = new_panels(["Lays", "Answers when there is no evidence"])
+    habits = sorted(habits, key=lambda each: vars(each.rules)["tell"])
+    tells = [vars(each.rules)["tell"] for each in habits]
+    blind = [each.where(evidence="none") for each in habits]
+    for axes, column, rows in ((lays, "lay", habits), (answers, "answer", blind)):
+        labels = habits[0].labels[column]
+        shares = {label: [each.share(**{column: label}) for each in rows] for label in labels}
+        draw_shares(axes, tells, shares)
+        axes.set(xticks=tells, xlabel="tell: the chance that an extra card shows")
+        axes.set_ylabel(f"share of {column}s")
+    return figure

@@ -1,0 +1,161 @@
+// A table to play at.
+
+function table(model, el) {
+  const { root, log, redraw, onKey, send, stop } = shell(model, el, "Card table");
+  const game = gameOf(model.get("scene"));
+  const keys = `Arrows move and Enter chooses. ${game.keys ?? ""} Space skips the pauses. Other keys are underlined.`;
+  // `picks` are moves that no other seat sees, held back until the move that ends them.
+  let scene, frame, picks, timer, isWaiting, wantsHint, isLeaving;
+  let showsRules = false;
+
+  const isSettled = () => frame === scene.frames.length - 1 && !isWaiting;
+  const isOver = () => scene.frames[frame].view.to_act === null;
+
+  function commit(message) {
+    clearTimeout(timer);
+    [isWaiting, isLeaving] = [true, false];
+    send({ serial: scene.serial, ...message });
+    draw();
+  }
+
+  function receive(fromStart) {
+    scene = model.get("scene");
+    [picks, isWaiting, wantsHint, isLeaving] = [[], false, false, false];
+    show(fromStart && model.get("pace") ? 0 : scene.frames.length - 1);
+  }
+
+  function show(number) {
+    clearTimeout(timer);
+    frame = number;
+    if (!isSettled() && !isWaiting) {
+      const pause = game.pause?.(scene.frames[frame].view) ?? 1;
+      timer = setTimeout(() => show(frame + 1), 1000 * pause * model.get("pace"));
+    }
+    draw(true);
+  }
+
+  function setPicks(moves) {
+    picks = moves;
+    if (wantsHint) send({ serial: scene.serial, hint: picks });
+    draw();
+  }
+
+  function hint() {
+    const answer = model.get("hint");
+    const isCurrent = answer.serial === scene.serial && String(answer.picks) === String(picks);
+    return wantsHint && isSettled() && isCurrent ? answer : null;
+  }
+
+  function moveButton(kind, move, attributes, ...children) {
+    const chance = hint()?.probabilities[move];
+    const click = () => commit({ play: [...picks, move] });
+    const badge = chance >= 0.005 && h("span.chance", {}, percent(chance));
+    const disabled = !isSettled() || !scene.legal.includes(move);
+    return button(kind, move, { click, disabled, ...attributes }, children, badge);
+  }
+
+  function outcome(view) {
+    if (!view.winners.length) return "The game is a draw.";
+    if (view.winners.includes(scene.seat)) return view.winners.length > 1 ? "You share the win!" : "You win!";
+    const winners = new Intl.ListFormat("en-GB").format(view.winners.map((seat) => scene.names[seat]));
+    return `${game.verdict?.(view) ?? ""}${winners} ${view.winners.length > 1 ? "win" : "wins"}.`;
+  }
+
+  const deal = () => commit({ deal: true });
+  function setLeaving(value) {
+    isLeaving = value;
+    draw();
+  }
+
+  function status(turn) {
+    const { view } = turn;
+    if (isLeaving) {
+      return [
+        "Give up this game? It counts as lost.",
+        button("tool", "leave", { click: deal }, "Give up"),
+        button("tool", "stay", { click: () => setLeaving(false) }, "Play on"),
+      ];
+    }
+    if (scene.problem) return scene.problem;
+    if (isOver()) return outcome(view);
+    if (isSettled()) return game.instruction(turn);
+    return view.to_act === scene.seat ? "…" : `${scene.names[view.to_act]} is to play.`;
+  }
+
+  function header(view) {
+    const { won = 0, lost = 0, drawn = 0 } = scene.results;
+    // The score has the game's result already, so it waits for the last frame.
+    const score = `Won ${won}, lost ${lost}${drawn ? `, drawn ${drawn}` : ""}`;
+    const toggleHint = () => {
+      wantsHint = !wantsHint;
+      setPicks(picks);
+    };
+    const toggleRules = () => {
+      showsRules = !showsRules;
+      draw();
+    };
+    const isInPlay = scene.legal.length > 0;
+    return [
+      h("b.title", {}, scene.game),
+      h("span.fact", {}, game.progress(view)),
+      h("span.fact.score", {}, (isSettled() || isInPlay) && score),
+      button("tool", "hint", { key: "h", click: toggleHint, disabled: !(isSettled() && isInPlay), "aria-pressed": String(wantsHint) }, underlined("Hint")),
+      button("tool", "rules", { key: "r", click: toggleRules, "aria-pressed": String(showsRules) }, underlined("Rules")),
+      button("tool", "deal", { click: isInPlay ? () => setLeaving(true) : deal, disabled: isWaiting }, "New game"),
+    ];
+  }
+
+  function draw(isNewFrame = false) {
+    const { view, untold } = scene.frames[frame];
+    const turn = { scene, view, picks, setPicks, isSettled: isSettled(), button: moveButton };
+    const advice = hint();
+    const told = scene.log.slice(0, Math.max(scene.log.length - untold, 0));
+    const expects = advice?.value != null && `It expects a return of ${advice.value.toFixed(2)}.`;
+    const hand = isOver() && !view.hand?.length ? h(".result", {}, outcome(view)) : game.hand?.(turn);
+    const again = button("action.primary", "again", { key: "n", click: deal }, underlined("New game"));
+    const controls = isOver() ? again : isSettled() && game.controls(turn);
+    const rules = [...scene.rulebook.map((text) => h(".rule", {}, text)), h(".rule.on", {}, keys)];
+    const isReading = showsRules || !told.length;
+    root.dataset.state = !isSettled() ? "busy" : isOver() ? "over" : "turn";
+    root.dataset.serial = scene.serial;
+    root.toggleAttribute("data-moving", isNewFrame);
+    redraw({
+      header: header(view),
+      stage: game.felt(scene, view, { hand, controls }),
+      status: status(turn),
+      log: isReading ? rules : told.map(sentence),
+      aside: advice && [h("b", {}, `${scene.coach} would choose`), bars(advice.probabilities), expects],
+    });
+    log.scrollTop = isReading ? 0 : log.scrollHeight;
+  }
+
+  // The kernel can answer within a double click, whose second half would then be another move.
+  root.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+  onKey((event) => {
+    const key = event.key.toLowerCase();
+    const step = { arrowleft: -1, arrowup: -1, arrowright: 1, arrowdown: 1 }[key];
+    const buttons = [...root.querySelectorAll("button:enabled")];
+    if (step) {
+      const moves = buttons.filter((node) => node.closest(isLeaving ? ".jk-status" : ".jk-felt"));
+      const place = moves.indexOf(event.target);
+      moves.at(place < 0 ? Math.min(step, 0) : (place + step) % moves.length)?.focus();
+      return true;
+    }
+    if (event.repeat && key !== "tab") return true;
+    if (key === "escape" && isLeaving) setLeaving(false);
+    else if (key === "escape" && isSettled()) setPicks([]);
+    if (key === " " && (event.target === root || !isSettled())) {
+      show(scene.frames.length - 1);
+      return true;
+    }
+    const pressed = buttons.find((node) => node.getAttribute("aria-keyshortcuts") === key);
+    pressed?.click();
+    return Boolean(pressed);
+  });
+  receive(false);
+  send();
+  return {
+    listeners: { "change:scene": () => receive(true), "change:hint": () => draw() },
+    stop: () => [clearTimeout(timer), stop()],
+  };
+}
