@@ -1,37 +1,83 @@
 """What an agent must do, and the checks that hold it to that."""
 
-from collections.abc import Mapping
-from typing import Any, Protocol
+import inspect
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..common.arrays import Array
 from ..common.compiler import kernel
+from ..common.options import whole_number
 from ..envs.core.game import GameRules, game_of
+from ..envs.core.history import MAX_HISTORY
 
 _SUM_TOLERANCE = 1e-3
+_LARGEST_OBSERVED = np.float32(1.0001)
 
 
 class Policy(Protocol):
-    """Answers each row from that row alone, and keeps no memory."""
+    """Answers each row from that row alone, and keeps no memory.
+
+    One with an attribute `history = n` is also given each row's latest `n` events.
+    """
 
     def probabilities(self, observations: Array, masks: Array) -> Array:
         """[tables, actions]: each row sums to 1 and is zero where the mask is."""
 
 
+class Player(Protocol):
+    """Plays one seat, with whatever memory it likes. It may have `finish(events, reward)`."""
+
+    def choose(self, view: Any, events: tuple[Any, ...], legal: tuple[int, ...]) -> int:
+        """One of the `legal` actions."""
+
+
 class AgentError(ValueError):
     """An agent could not be made, raised, or gave an answer that breaks the contract."""
 
+    match: Any = None
+    """From `play_match`: the `Match` of the games that had been finished, if any."""
+
+
+class ServiceError(AgentError):
+    """Something that a player depends on has failed. That is never the player's loss."""
+
+
+class Forfeit(AgentError):
+    """A player raises this to give up its game."""
+
+
+FAILURES = (Exception, SystemExit)
+"""What a user's code may raise that is its own fault."""
+
+
+def failure(error: BaseException) -> str:
+    """What an agent did, to follow its name."""
+    if isinstance(error, SystemExit):
+        return f"tried to end the process, with sys.exit({error.code!r})"
+    return f"raised {type(error).__name__}: {error}"
+
+
+class PlayerSource(NamedTuple):
+    """Stands where a policy would, and makes a new player for each seat and series."""
+
+    make: Callable[[GameRules, int | None], Player]
+    concurrency: int
+    """How many of them are worth asking at once."""
+    keeps_transcript: bool
+
 
 class Agent:
-    """A policy whose answers are checked, with a random stream of its own to sample them."""
+    """A policy whose answers are checked, with a random stream to sample them; or players."""
 
-    def __init__(
-        self, name: str, policy: Policy, rules: GameRules, seed: int | None = None
-    ) -> None:
+    def __init__(self, name: str, policy: Any, rules: GameRules, seed: int | None = None) -> None:
         self.name = name
         self.policy = policy
         self.rules = rules
+        self.is_player = isinstance(policy, PlayerSource)
+        self.history = _history_of(name, policy)
         self._game = game_of(rules)
         self.reseed(seed)
 
@@ -40,19 +86,31 @@ class Agent:
 
     def reseed(self, seed: int | None) -> None:
         """Restart the stream that actions are sampled from."""
-        self._generator = np.random.default_rng(seed)
+        self.generator = np.random.default_rng(seed)
 
-    def probabilities(self, observations: Any, masks: Any) -> Array:
+    def require_policy(self, user: str, history: bool = True) -> None:
+        """Refuse a player and, unless `user` can supply a `history`, a policy that reads one."""
+        if self.is_player:
+            raise AgentError(
+                f"agent {self.name!r} is a player: it chooses one move at a time from what it "
+                f"remembers, and {user} needs the probability of every move"
+            )
+        if self.history and not history:
+            raise AgentError(f"agent {self.name!r} reads the history, which {user} cannot give it")
+
+    def probabilities(self, observations: Any, masks: Any, histories: Any = None) -> Array:
         """[tables, actions] float32: rows sum to 1, and are zero where an action is illegal."""
-        observations, masks = self._rows(observations, masks)
+        self.require_policy("this method")
+        return self.answer(*self._checked(observations, masks, histories))
+
+    def answer(self, observations: Array, masks: Array, histories: Array | None = None) -> Array:
+        """`probabilities` for rows that come straight from the tables, and so need no check."""
         try:
             # The copy keeps a policy that edits its mask from passing the check below.
-            answer = self.policy.probabilities(observations, masks.copy())
+            answer = self.policy.probabilities(observations, masks.copy(), *self._read(histories))
             answer = np.ascontiguousarray(answer, np.float32)
-        except Exception as error:
-            raise AgentError(
-                f"agent {self.name!r} raised {type(error).__name__}: {error}"
-            ) from error
+        except FAILURES as error:
+            raise AgentError(f"agent {self.name!r} {failure(error)}") from error
         if answer.shape != masks.shape:
             raise AgentError(
                 f"agent {self.name!r} returned shape {answer.shape}, not {masks.shape}"
@@ -62,27 +120,41 @@ class Agent:
             raise AgentError(f"agent {self.name!r} {self._fault(answer[row], masks[row])}")
         return answer
 
-    def sample(self, observations: Any, masks: Any) -> Array:
+    def sample(self, observations: Any, masks: Any, histories: Any = None) -> Array:
         """One sampled legal action for each row."""
-        probabilities = self.probabilities(observations, masks)
-        actions = np.empty(len(probabilities), np.int64)
-        sample_rows(probabilities, self._generator.random(len(actions)), actions)
-        return actions
+        probabilities = self.probabilities(observations, masks, histories)
+        return sampled(probabilities, self.generator.random(len(probabilities)))
 
     def act(self, observation: Mapping[str, Array]) -> int:
         """One sampled legal action for what `env.observe` returned."""
         if not isinstance(observation, Mapping):
             raise TypeError("act takes a dict with 'observation' and 'action_mask'")
-        return int(self.sample([observation["observation"]], [observation["action_mask"]])[0])
+        histories = [observation["history"]] if "history" in observation else None
+        rows = [observation["observation"]], [observation["action_mask"]], histories
+        return int(self.sample(*rows)[0])
 
-    def values(self, observations: Any, masks: Any) -> Array | None:
+    def values(self, observations: Any, masks: Any, histories: Any = None) -> Array | None:
         """The return that the agent expects from each row, or `None` if it has no estimate."""
         estimate = getattr(self.policy, "values", None)
-        return estimate(*self._rows(observations, masks)) if callable(estimate) else None
+        if not callable(estimate):
+            return None
+        observations, masks, histories = self._checked(observations, masks, histories)
+        try:
+            values: Array | None = estimate(observations, masks, *self._read(histories))
+        except FAILURES as error:
+            raise AgentError(f"agent {self.name!r} {failure(error)}") from error
+        return values
 
-    def _rows(self, observations: Any, masks: Any) -> tuple[Array, Array]:
-        observations = np.ascontiguousarray(observations, np.float32)
-        masks = np.ascontiguousarray(masks, np.int8)
+    def _read(self, histories: Array | None) -> tuple[Array, ...]:
+        """The policy's third argument, if it takes one."""
+        if not self.history or histories is None:
+            return ()
+        return (np.ascontiguousarray(histories[:, -self.history :], np.int16),)
+
+    def _checked(
+        self, observations: Any, masks: Any, histories: Any
+    ) -> tuple[Array, Array, Array | None]:
+        observations, masks = np.asarray(observations), np.ascontiguousarray(masks, np.int8)
         game, rows = self._game, len(masks)
         if (observations.shape, masks.shape) != (
             (rows, game.observation_size),
@@ -96,7 +168,36 @@ class Agent:
         row = _first_empty_row(masks)
         if row >= 0:
             raise ValueError(f"mask {row} allows no action; that seat is not the one to act")
-        return observations, masks
+        return self._as_fractions(observations), masks, self._checked_histories(histories, rows)
+
+    def _as_fractions(self, observations: Array) -> Array:
+        if observations.dtype == np.uint8:
+            if observations.max(initial=0) == 1:
+                raise ValueError("uint8 observations must be round(255 * value), not 0s and 1s")
+            return self._game.widen(observations, self.rules)
+        observations = np.ascontiguousarray(observations, np.float32)
+        row = _first_row_out_of_range(observations)
+        if row >= 0:
+            stray = observations[row, np.abs(observations[row] - 0.5).argmax()]
+            raise ValueError(
+                f"observation {row} holds {stray:g}; an agent needs the game's own numbers, "
+                "from 0 to 1, or round(255 * value) with the type uint8"
+            )
+        return observations
+
+    def _checked_histories(self, histories: Any, rows: int) -> Array | None:
+        if not self.history:
+            return None
+        need = f"agent {self.name!r} reads the last {self.history} events"
+        if histories is None:
+            raise ValueError(f"{need}; make the environment with history={self.history}")
+        given, width = np.asarray(histories), self._game.events.width
+        if given.ndim != 3 or given.shape[::2] != (rows, width) or given.shape[1] < self.history:
+            raise ValueError(
+                f"{need}, so histories must have shape {(rows, self.history, width)} or be "
+                f"longer, not {given.shape}"
+            )
+        return given
 
     def _fault(self, row: Array, mask: Array) -> str:
         if not np.isfinite(row).all():
@@ -107,6 +208,25 @@ class Agent:
             name = self._game.action_names(self.rules)[action]
             return f"put weight on the illegal action {action} ({name})"
         return f"returned probabilities that sum to {row.sum():g}, not 1"
+
+
+def _history_of(name: str, policy: Any) -> int:
+    """A policy may use the attribute `history` for something else, and then takes no third row."""
+    history = getattr(policy, "history", 0)
+    if not isinstance(history, numbers.Integral) or not history:
+        return 0
+    try:
+        inspect.signature(policy.probabilities).bind("observations", "masks", "histories")
+    except TypeError:
+        return 0
+    return whole_number(f"the history of agent {name!r}", history, 0, MAX_HISTORY)
+
+
+def sampled(probabilities: Array, uniforms: Array) -> Array:
+    """The action that each row's number from 0 to 1 selects."""
+    actions = np.empty(len(probabilities), np.int64)
+    sample_rows(probabilities, uniforms, actions)
+    return actions
 
 
 @kernel
@@ -131,6 +251,18 @@ def _first_empty_row(masks: Array) -> int:
         for action in range(masks.shape[1]):
             legal |= masks[row, action] != 0
         if not legal:
+            return row
+    return -1
+
+
+@kernel
+def _first_row_out_of_range(observations: Array) -> int:
+    for row in range(len(observations)):
+        inside = True
+        for column in range(observations.shape[1]):
+            value = observations[row, column]
+            inside &= (value >= 0) & (value <= _LARGEST_OBSERVED)
+        if not inside:
             return row
     return -1
 

@@ -16,3 +16,6 @@ SEARCH = Rung("search:Search", "Plays out each move on deals that fit what it ha
 TRAINED = Rung("trained:shipped", "The network that ships with the package.")
 
 LADDER: PerGame[dict[str, Rung]] = PerGame("agents.{game}:RUNGS", lambda _: {"random": RANDOM})
+
+MODELS = {"chat": "jugurk.adapters.text:chat", "local": "jugurk.adapters.text:local"}
+"""The factories behind the names `chat@MODEL` and `local@NAME`."""

@@ -1,5 +1,7 @@
 """From a name, a path or `module:factory` to an agent."""
 
+import copy
+import functools
 import os
 import pkgutil
 import re
@@ -9,12 +11,13 @@ from typing import Any, TypeAlias
 from ..common.files import users_path
 from ..common.options import suggestion, whole_number
 from ..envs.core.game import GameRules, game_of
-from .contract import Agent, AgentError, Policy
-from .ladder import LADDER
+from .contract import FAILURES, Agent, AgentError, Player, PlayerSource, Policy, failure
+from .ladder import LADDER, MODELS
 
-Factory: TypeAlias = Callable[[Any, int | None], Policy]
-AgentSpec: TypeAlias = str | os.PathLike[str] | Factory | Policy
+Factory: TypeAlias = Callable[[Any, int | None], Policy | Player]
+AgentSpec: TypeAlias = str | os.PathLike[str] | Factory | Policy | Player
 
+MAX_CONCURRENCY = 256
 _IMPORT_PATH = re.compile(r"[\w.]+:[\w.]+")
 
 
@@ -27,8 +30,8 @@ def make(agent: AgentSpec, rules: GameRules, seed: int | None = None, **options:
     """An agent for these rules.
 
     `agent` is a built-in name, the path of a checkpoint or a run folder, `"module:factory"`,
-    such a factory itself, or an object with `probabilities`. `options` go to the factory. In
-    a built-in name, `"search@200"` is short for the option `budget=200`.
+    such a factory itself, or an object with `probabilities` or `choose`. `options` go to the
+    factory. In a built-in name, `"search@200"` is short for the option `budget=200`.
     """
     game_of(rules)
     seed = None if seed is None else whole_number("seed", seed, low=0)
@@ -37,23 +40,27 @@ def make(agent: AgentSpec, rules: GameRules, seed: int | None = None, **options:
         if agent.rules.game != rules.game:
             raise AgentError(f"agent {name!r} plays {agent.rules.game}, not {rules.game}")
         return Agent(name, agent.policy, rules, seed)
+    is_object = not isinstance(agent, type)
     if isinstance(agent, str | os.PathLike):
-        policy = _named_policy(agent, rules, seed, options)
-    elif hasattr(agent, "probabilities") and not isinstance(agent, type):
-        policy = agent
+        factory = _named_factory(agent, rules, options)
+    elif is_object and hasattr(agent, "probabilities"):
+        return Agent(name, agent, rules, seed)
+    elif is_object and hasattr(agent, "choose"):
+        factory = functools.partial(_call_users, name, getattr(agent, "fresh", _Copies(agent)))
     elif callable(agent):
-        policy = _users_policy(name, lambda: agent(rules, seed, **options))
+        factory = functools.partial(_call_users, name, functools.partial(agent, **options))
     else:
         raise TypeError(f"an agent must be a name, a path or a factory, not {agent!r}")
-    return Agent(name, policy, rules, seed)
+    return Agent(name, _policy_or_players(name, factory, rules, seed), rules, seed)
 
 
-def read_once(agent: AgentSpec, rules: GameRules) -> AgentSpec:
+def read_once(agent: AgentSpec, rules: GameRules, network: Any = None) -> AgentSpec:
     """`agent` for making many times over. A checkpoint is read now, as its file may change."""
-    if isinstance(agent, str | os.PathLike) and not _IMPORT_PATH.fullmatch(os.fspath(agent)):
-        made = make(agent, rules)
-        return made if hasattr(made.policy, "checkpoint") else agent
-    return agent
+    if not isinstance(agent, str | os.PathLike) or _IMPORT_PATH.fullmatch(os.fspath(agent)):
+        return agent
+    is_file = _built_in(agent, rules) is None and users_path(agent).exists()
+    made = make(agent, rules, **({"network": network} if network and is_file else {}))
+    return made if hasattr(made.policy, "checkpoint") else agent
 
 
 def name_of(agent: AgentSpec) -> str:
@@ -63,39 +70,92 @@ def name_of(agent: AgentSpec) -> str:
     return str(getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__))
 
 
-def _named_policy(
-    agent: str | os.PathLike[str], rules: GameRules, seed: int | None, options: dict[str, Any]
-) -> Any:
-    name, ladder = os.fspath(agent), LADDER[rules.game]
-    built_in, _, budget = name.strip().lower().partition("@")
-    if isinstance(agent, str) and built_in in ladder:
-        if budget:
-            options = {"budget": int(budget) if budget.isdecimal() else budget, **options}
-        factory = pkgutil.resolve_name(f"{__package__}.{ladder[built_in].factory}")
-        try:
-            return factory(rules, seed, **options)
-        except TypeError as error:
-            raise AgentError(f"agent {name!r}: {error}") from error
+def _policy_or_players(name: str, factory: Factory, rules: GameRules, seed: int | None) -> Any:
+    """The first object that a factory makes shows which kind of agent it is."""
+    made = factory(rules, seed)
+    if callable(getattr(made, "probabilities", None)):
+        return made
+    if not callable(getattr(made, "choose", None)):
+        raise AgentError(
+            f"agent {name!r} has no method probabilities(observations, masks), "
+            "nor choose(view, events, legal)"
+        )
+    if hasattr(made, "fresh"):
+        factory = functools.partial(_call_users, name, made.fresh)
+        made = factory(rules, seed)
+    at_once = getattr(made, "concurrency", 1)
+    at_once = whole_number(f"the concurrency of agent {name!r}", at_once, 1, MAX_CONCURRENCY)
+    return PlayerSource(factory, at_once, isinstance(getattr(made, "transcript", None), list))
+
+
+def _built_in(agent: str | os.PathLike[str], rules: GameRules) -> tuple[str, dict[str, Any]] | None:
+    """The `module:factory` of a built-in name, and the option that follows its `@`."""
+    if not isinstance(agent, str):
+        return None
+    word, _, argument = (part.strip() for part in agent.partition("@"))
+    if rung := LADDER[rules.game].get(word.lower()):
+        budget = {"budget": int(argument) if argument.isdecimal() else argument}
+        return f"{__package__}.{rung.factory}", budget if argument else {}
+    if word.lower() in MODELS and argument:
+        return MODELS[word.lower()], {"model": argument}
+    return None
+
+
+def _named_factory(
+    agent: str | os.PathLike[str], rules: GameRules, options: dict[str, Any]
+) -> Factory:
+    name = os.fspath(agent)
+    if built_in := _built_in(agent, rules):
+        path, named = built_in
+        factory = functools.partial(pkgutil.resolve_name(path), **named | options)
+        return functools.partial(_call_built_in, name, factory)
     if name and users_path(name).exists():
-        # Imported here, so that the other agents load without PyTorch.
+        # Imported here, so that the other agents load without what a network needs.
         from .neural.policy import from_path
 
-        return from_path(users_path(name), rules, **options)
+        return lambda rules, _: from_path(users_path(name), rules, **options)
     if _IMPORT_PATH.fullmatch(name):
-        return _users_policy(name, lambda: pkgutil.resolve_name(name)(rules, seed, **options))
+        return functools.partial(_call_users, name, functools.partial(_imported, name, options))
+    if (word := name.strip().lower().rstrip("@")) in MODELS:
+        raise AgentError(f"agent {name!r} needs the name of a model, as in '{word}@MODEL'")
     raise AgentError(
         f"unknown agent {name!r}: it is no file, folder or built-in agent of {rules.game}; "
-        + suggestion(name, ladder)
+        + suggestion(name, LADDER[rules.game])
     )
 
 
-def _users_policy(name: str, build: Callable[[], Policy]) -> Policy:
+def _imported(path: str, options: dict[str, Any], rules: GameRules, seed: int | None) -> Any:
+    found = pkgutil.resolve_name(path)
+    if callable(found):
+        return found(rules, seed, **options)
+    # The name of a ready object, such as `text.Chat(complete)`.
+    return found if hasattr(found, "probabilities") or hasattr(found, "fresh") else _Copies(found)()
+
+
+class _Copies:
+    """So that no seat shares another's memory, and the user's own object stays as it was."""
+
+    def __init__(self, player: Any) -> None:
+        self._player = player
+
+    def __call__(self, *_: Any) -> Any:
+        try:
+            return copy.deepcopy(self._player)
+        except TypeError as error:
+            raise TypeError(
+                f"each seat needs its own copy of a player ({error}); give a factory instead"
+            ) from error
+
+
+def _call_built_in(name: str, factory: Factory, rules: GameRules, seed: int | None) -> Any:
     try:
-        policy = build()
-    except Exception as error:
-        raise AgentError(
-            f"agent {name!r} could not be made: {type(error).__name__}: {error}"
-        ) from error
-    if not callable(getattr(policy, "probabilities", None)):
-        raise AgentError(f"agent {name!r} has no method probabilities(observations, masks)")
-    return policy
+        return factory(rules, seed)
+    except TypeError as error:
+        raise AgentError(f"agent {name!r}: {error}") from error
+
+
+def _call_users(name: str, factory: Factory, rules: GameRules, seed: int | None) -> Any:
+    try:
+        return factory(rules, seed)
+    except FAILURES as error:
+        raise AgentError(f"agent {name!r} could not be made: it {failure(error)}") from error

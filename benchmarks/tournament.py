@@ -1,4 +1,4 @@
-"""Times a million games between heuristics, and shows how much shared deals narrow intervals."""
+"""Times games between heuristics and between players, and shows what narrows the intervals."""
 
 import argparse
 import resource
@@ -57,8 +57,32 @@ def narrowing(games: int) -> None:
         print(f"| {title} | `{agent}` against `{opponent}` | {match.narrowing:.2f} |")
 
 
+class Idle:
+    """A player that does nothing."""
+
+    def __init__(self, rules: object, seed: int | None) -> None:
+        pass
+
+    def choose(self, view: object, events: object, legal: tuple[int, ...]) -> int:
+        return legal[0]
+
+
+def players(games: int) -> None:
+    """The whole match's processor time, over the moves that the players made."""
+    print("| game | opponent | series | µs a move |\n| --- | --- | --- | --- |")
+    for rules in (jug.Rules(), agurk.Rules()):
+        play_match(Idle, "heuristic", rules, 1)
+        for opponent, series in ((Idle, 1), (Idle, 50), ("heuristic", 1)):
+            started = time.process_time()
+            match = play_match(Idle, opponent, rules, games // 500, series=series, progress=False)
+            moves = match.counts["moves"] + match.opponent_counts.get("moves", 0)
+            cost = (time.process_time() - started) / moves * 1e6
+            name = "itself" if opponent is Idle else f"`{opponent}`"
+            print(f"| {rules.game.title()} | {name} | {series} | {cost:.0f} |", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, memory, narrowing)}
+    parts = {part.__name__: part for part in (speed, memory, narrowing, players)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--games", type=int, default=1_000_000)

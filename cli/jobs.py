@@ -1,14 +1,42 @@
-"""What `tournament` and `sweep` share: the flags of long jobs, and printing tables."""
+"""What the commands for long jobs share: their flags, and printing tables."""
 
+import argparse
+import contextlib
+import sys
 from collections.abc import Iterable
 
 from rich.console import Console
 
+from ..agents.registry import AgentSpec, read_once
+from ..common.documents import printable
+from ..envs.core.game import GameRules
 from ..evaluation.display import Section
 from ..evaluation.engines import ENGINES
-from .flags import Parser
+from .flags import Parser, typed
 
 _PIPE_WIDTH = 400
+
+
+def add_agents(parser: Parser, how_many: str) -> None:
+    parser.add_argument(
+        "agents",
+        metavar="AGENT",
+        nargs="+",
+        help=f"{how_many}: a built-in name, a checkpoint, a run folder, module:factory, "
+        "chat@MODEL or local@NAME",
+    )
+    parser.add_argument(
+        "--series", type=typed, default=1, metavar="N", help="games that a player lives for (1)"
+    )
+    parser.add_argument(
+        "--network", metavar="MODULE:CLASS", help="for checkpoints of a network of your own"
+    )
+
+
+def agents_from(arguments: argparse.Namespace, rules: GameRules) -> list[AgentSpec]:
+    with contextlib.redirect_stdout(sys.stderr):
+        read = {name: read_once(name, rules, arguments.network) for name in arguments.agents}
+    return [read[name] for name in arguments.agents]
 
 
 def add_job_flags(parser: Parser) -> None:
@@ -22,7 +50,7 @@ def add_job_flags(parser: Parser) -> None:
     )
 
 
-def print_tables(headline: str, sections: Iterable[Section]) -> None:
+def print_tables(headline: str, sections: Iterable[Section], conclusion: str = "") -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
@@ -30,3 +58,5 @@ def print_tables(headline: str, sections: Iterable[Section]) -> None:
     for section in sections:
         console.print()
         console.print(section)
+    if conclusion:
+        console.print(f"\n{printable(conclusion)}")

@@ -3,35 +3,39 @@
 import argparse
 import sys
 
+from ..agents.registry import read_once
 from ..envs.core.words import counted
 from ..evaluation import Tournament, TournamentError, play_tournament
 from ..evaluation.display import headline, sections
+from ..evaluation.standings import verdict
 from .flags import Parser, rules_from, typed
-from .jobs import add_job_flags, print_tables
+from .jobs import add_agents, add_job_flags, agents_from, print_tables
 
 
 def add_arguments(parser: Parser) -> None:
     parser.add_game()
-    parser.add_argument(
-        "agents",
-        metavar="AGENT",
-        nargs="+",
-        help="two or more: a built-in name, a checkpoint, a run folder or module:factory",
-    )
+    add_agents(parser, "two or more")
     parser.add_argument(
         "--games", type=typed, default=10_000, metavar="N", help="games in each pairing (10000)"
     )
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="chooses the deals (0)")
     parser.add_argument("--mixed", action="store_true", help="also play mixed tables")
+    parser.add_argument(
+        "--forfeit", action="store_true", help="a player that fails loses that game, and plays on"
+    )
+    parser.add_argument(
+        "--baseline", metavar="AGENT", help="take luck out of the returns with this agent's values"
+    )
     parser.add_argument("--out", metavar="DIR", help="a new folder for JSON, CSV and a report")
     add_job_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    rules = rules_from(arguments)
     try:
         tournament = play_tournament(
-            arguments.agents,
-            rules_from(arguments),
+            agents_from(arguments, rules),
+            rules,
             arguments.games,
             arguments.seed,
             mixed=arguments.mixed,
@@ -40,6 +44,9 @@ def run(arguments: argparse.Namespace) -> None:
             engine=arguments.engine,
             workers=arguments.workers,
             progress=True,
+            series=arguments.series,
+            forfeit=arguments.forfeit,
+            baseline=arguments.baseline and read_once(arguments.baseline, rules, arguments.network),
         )
     except TournamentError as error:
         finished = len(error.tournament.results)
@@ -57,4 +64,4 @@ def _show(tournament: Tournament, arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(tournament.to_json(), end="")
     else:
-        print_tables(headline(tournament), sections(tournament))
+        print_tables(headline(tournament), sections(tournament), verdict(tournament))

@@ -16,26 +16,30 @@ MAX_DOCUMENT_BYTES = 50_000_000
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
-def to_json(kind: str, content: Mapping[str, Any]) -> str:
-    document = {"format": f"jugurk-{kind}", "version": VERSION, **content}
-    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+def to_json(
+    kind: str, content: Mapping[str, Any], version: int = VERSION, indent: int | None = 1
+) -> str:
+    document = {"format": f"jugurk-{kind}", "version": version, **content}
+    return json.dumps(document, indent=indent, allow_nan=False) + "\n"
 
 
-def read_json(path: Path, kind: str, keys: Iterable[str]) -> dict[str, Any]:
-    """These keys of a document of this kind."""
+def read_json(
+    path: Path, kind: str, keys: Iterable[str], newest: int = VERSION, **defaults: Any
+) -> dict[str, Any]:
+    """These keys of a document of this kind, and those of `defaults`, which it may lack."""
     try:
         document = json.loads(read_text(path, MAX_DOCUMENT_BYTES))
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{path} is not valid JSON: {error}") from error
     if not isinstance(document, dict) or document.get("format") != f"jugurk-{kind}":
         raise ValueError(f"{path} is not a jugurk {kind} file")
-    if document.get("version") != VERSION:
+    if document.get("version") not in range(1, newest + 1):
         raise ValueError(
             f"{path} has format version {document.get('version')!r}, and this jugurk reads "
-            f"version {VERSION}; upgrade jugurk"
+            f"up to version {newest}; upgrade jugurk"
         )
     try:
-        return {key: document[key] for key in keys}
+        return {key: (defaults | document)[key] for key in (*keys, *defaults)}
     except KeyError as error:
         raise ValueError(f"{path} lacks the key {error}") from error
 
@@ -66,22 +70,31 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def claim_folder(folder: Path, kind: str, plan: Mapping[str, Any], resume: bool) -> None:
-    """Record `plan` in a new or empty folder or, to resume, check it against the one there."""
+def claim_folder(
+    folder: Path, kind: str, plan: Mapping[str, Any], resume: bool, **defaults: Any
+) -> None:
+    """Record `plan` in a new or empty folder or, to resume, check it against the one there.
+
+    `defaults` stand in for the keys that an older plan lacks.
+    """
     path = folder / "plan.json"
     if path.exists():
         if not resume:
             raise FileExistsError(
                 f"{folder} already holds results; choose another folder, or add --resume"
             )
-        recorded = read_json(path, f"{kind}-plan", plan)
+        recorded = read_json(path, f"{kind}-plan", plan, **defaults)
         for key, wanted in json.loads(json.dumps(plan)).items():
             _check_same(folder, key, recorded[key], wanted)
         return
+    new_folder(folder)
+    write_atomically(path, to_json(f"{kind}-plan", plan))
+
+
+def new_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise FileExistsError(f"{folder} is not empty; choose a new or empty folder")
-    write_atomically(path, to_json(f"{kind}-plan", plan))
 
 
 def _check_same(folder: Path, key: str, recorded: Any, wanted: Any) -> None:

@@ -1,82 +1,57 @@
-"""Plays a fixed list of games to their ends, asking each agent about many tables at once."""
+"""Plays games between plain policies in a compiled loop, asking each about many tables at once."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
-from ..agents.contract import Agent, sample_rows
+from ..agents.contract import sample_rows
 from ..common.arrays import Array, Record
 from ..common.compiler import kernel
-from ..envs.core.chance import branch, key_from_seed, uniform
-from ..envs.core.game import Game, GameRules, game_of
+from ..envs.core.chance import key_from_seed, uniform
+from ..envs.core.game import Game, game_of
 from ..envs.core.loops import seed_tables
-from ..envs.core.state import CALLER_STREAM, is_over, stream
-from .behaviour import BEHAVIOUR
+from ..envs.core.state import is_over
+from .behaviour import counter_for
+from .games import GROUPS, Games, Played, sampling_key
 
 # Enough to make Python's share of the time small, and few enough to stay in the cache.
 TABLES = 1024
-_SLOT = np.dtype([("game", np.int64), ("steps", np.int64), ("key", np.uint64)])
-_DEALER = np.dtype([(name, np.int64) for name in ("first", "next", "steps")] + [("key", np.uint64)])
+_SLOT = np.dtype([(name, np.int64) for name in ("game", "group", "steps")] + [("key", np.uint64)])
+_DEALER = np.dtype(
+    [(name, np.int64) for name in ("first", "next", "series")] + [("key", np.uint64)]
+)
 _IDLE = -1
 
 
-class Played(NamedTuple):
-    """`returns` and `wins` are [deal, rotation, place in the line-up]."""
-
-    returns: Array
-    wins: Array
-    counts: Array
-    """[agent, count], for `Behaviour.summary`."""
-    steps: int
-
-
-def play_deals(
-    agents: Sequence[Agent], lineups: Array, rules: GameRules, seed: int, first_deal: int
-) -> Played:
-    """Play each deal once for every rotation of its line-up, a row of indices into `agents`.
-
-    Deal `n` is the first game of table `n` in a batch with this seed. Every game has a random
-    stream of its own for sampling, so its result does not depend on the games beside it.
-    """
-    game, players = game_of(rules), rules.players
-    turns = np.arange(players)
-    owners = np.ascontiguousarray(lineups[:, (turns - turns[:, None]) % players], np.int64)
-    owners = owners.reshape(-1, players)
+def play_compiled(games: Games) -> Played:
+    """The agents must be policies that read no history."""
+    game, agents, owners = game_of(games.rules), games.agents, games.owners
     tables = min(TABLES, len(owners))
-    states = game.blank_states(rules, tables)
-    slots = np.array([(_IDLE, 0, 0)] * tables, _SLOT)
-    dealer = np.array([(first_deal, 0, 0, key_from_seed(seed))], _DEALER)
+    states = game.blank_states(games.rules, tables)
+    slots = np.array([(_IDLE, 0, 0, 0)] * tables, _SLOT)
+    dealer = np.array([(games.first_deal, 0, games.series, key_from_seed(games.seed))], _DEALER)
     # For each agent, the tables that wait for it, and their seats to act.
     queues, seats = np.empty((2, len(agents), tables), np.int64)
     waiting = np.zeros(len(agents), np.int64)
-    returns, winners = np.zeros(owners.shape), np.zeros(len(owners), np.int64)
-    counts = np.zeros(len(agents), BEHAVIOUR[game.name].count_type)
+    played = Played.blank(games, min(GROUPS, len(games.lineups) // games.series))
     observations = np.empty((tables, game.observation_size), np.float32)
     masks = np.empty((tables, game.actions), np.int8)
     records, uniforms, actions = game.records(observations), np.empty(tables), np.arange(tables)
 
-    advance = _advance_for(game)
-    shared = (states, slots, dealer, owners, queues, seats, waiting, returns, winners, counts)
+    count, room = counter_for(game)
+    advance = _advance_for(game, count)
+    outcomes = (played.returns, played.winners, played.lengths, played.counts)
+    shared = (states, slots, dealer, owners, queues, seats, waiting, *outcomes, room)
     advance(np.arange(tables), actions, *shared)
     while size := waiting[agent := int(waiting.argmax())]:
         rows = queues[agent, :size]
         game.loops.observe(states, rows, seats[agent], records, masks)
-        probabilities = agents[agent].probabilities(observations[:size], masks[:size])
+        probabilities = agents[agent].answer(observations[:size], masks[:size])
         _sample(probabilities, rows, slots, uniforms, actions)
         waiting[agent] = 0
         advance(rows, actions, *shared)
-
-    won = winners[:, None] >> turns & 1
-    wins = won / np.maximum(won.sum(axis=1, keepdims=True), 1)
-    by_place = np.s_[:, turns[:, None], (turns + turns[:, None]) % players]
-    return Played(
-        returns.reshape(-1, players, players)[by_place],
-        wins.reshape(-1, players, players)[by_place],
-        counts.view(np.int64).reshape(len(agents), -1),
-        int(dealer["steps"][0]),
-    )
+    return played
 
 
 @kernel
@@ -97,8 +72,8 @@ def _forced_action(state: Record) -> int:
 
 
 @functools.cache
-def _advance_for(game: Game) -> Callable[..., None]:
-    start, apply, tally = game.start, game.apply, BEHAVIOUR[game.name].tally
+def _advance_for(game: Game, count: Callable[..., None]) -> Callable[..., None]:
+    start, apply = game.start, game.apply
 
     @kernel
     def advance(
@@ -113,7 +88,9 @@ def _advance_for(game: Game) -> Callable[..., None]:
         waiting: Array,
         returns: Array,
         winners: Array,
+        lengths: Array,
         counts: Array,
+        room: Array,
     ) -> None:
         """Play each table's action, then forced moves and new deals, and queue the table.
 
@@ -127,24 +104,24 @@ def _advance_for(game: Game) -> Callable[..., None]:
                 if slot.game != _IDLE:
                     seat = state.seat
                     apply(state, action)
-                    tally(state, seat, action, owners[slot.game], counts)
+                    count(state, seat, action, owners[slot.game], counts[slot.group], room)
                     slot.steps += 1
                     for seat in range(players):
                         returns[slot.game, seat] += state.rewards[seat]
                     if is_over(state):
                         winners[slot.game] = state.winners
-                        dealer.steps += slot.steps
+                        lengths[slot.game] = slot.steps
                         slot.game = _IDLE
                 if slot.game == _IDLE:
                     if dealer.next == len(owners):
                         break
                     slot.game, slot.steps = dealer.next, 0
                     dealer.next += 1
-                    seed_tables(
-                        states[row : row + 1], dealer.key, dealer.first + slot.game // players
-                    )
+                    deal = slot.game // players
+                    slot.group = deal // dealer.series % len(counts)
+                    seed_tables(states[row : row + 1], dealer.key, dealer.first + deal)
                     start(state, players - 1)
-                    slot.key = branch(stream(state, CALLER_STREAM), slot.game % players)
+                    slot.key = sampling_key(state, slot.game % players)
                 action = _forced_action(state)
             if slot.game != _IDLE:
                 owner = owners[slot.game, state.seat]

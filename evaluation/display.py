@@ -1,15 +1,23 @@
 """Results as tables of text, which the terminal and the HTML report both show."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rich import box
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions
 from rich.table import Column, Table
 from rich.text import Text
 
 from ..common.documents import Row, printable
-from .behaviour import BEHAVIOUR
+from ..envs.core.game import GAMES
+from .behaviour import BEHAVIOUR, Rate
 from .results import Tournament
+from .standings import best_first, in_order
+
+FIGURES = ("win rate", "return", "95% interval")
+_GAP = 2
 
 
 class Section(NamedTuple):
@@ -20,61 +28,84 @@ class Section(NamedTuple):
     labels: int = 1
     """How many of the first columns are names and not figures."""
 
-    def __rich__(self) -> Table:
-        columns = [
-            Column(Text(name), justify="left" if index < self.labels else "right", overflow="fold")
-            for index, name in enumerate(self.header)
+    def pieces(self, width: int) -> list["Section"]:
+        """The table cut between columns to fit so many characters. Each piece has the names."""
+        columns = list(zip(self.header, *self.rows, strict=True))
+        widths = [max(cell_len(printable(cell)) for cell in column) + _GAP for column in columns]
+        cuts = [names := list(range(self.labels))]
+        for index in range(self.labels, len(columns)):
+            is_full = sum(widths[each] for each in (*cuts[-1], index)) - _GAP > width
+            cuts += [names] * (is_full and cuts[-1] != names)
+            cuts[-1] = [*cuts[-1], index]
+        return [
+            self._replace(
+                header=[self.header[each] for each in cut],
+                rows=[[row[each] for each in cut] for row in self.rows],
+            )
+            for cut in cuts
         ]
-        title = Text(printable(self.title), style="bold")
-        table = Table(
-            *columns,
-            title=title,
-            title_justify="left",
-            box=box.SIMPLE_HEAD,
-            show_edge=False,
-            pad_edge=False,
-            collapse_padding=True,
-        )
-        for row in self.rows:
-            table.add_row(*(Text(printable(cell)) for cell in row))
-        return table
+
+    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[Table | Text]:
+        for number, piece in enumerate(self.pieces(options.max_width)):
+            yield Text("" if number else printable(self.title), style="bold")
+            columns = [
+                Column(Text(printable(name)), overflow="fold")
+                if index < self.labels
+                else Column(Text(printable(name)), justify="right", no_wrap=True)
+                for index, name in enumerate(piece.header)
+            ]
+            edges = {"show_edge": False, "pad_edge": False}
+            table = Table(*columns, box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), **edges)
+            for row in piece.rows:
+                table.add_row(*(Text(printable(cell)) for cell in row))
+            yield table
 
 
 def headline(tournament: Tournament) -> str:
+    series = f" in series of {tournament.series:,}" if tournament.series > 1 else ""
     state = "" if tournament.complete else " (unfinished)"
     return (
         f"{tournament.game.title()}, {tournament.rules['players']} players, "
-        f"{tournament.games:,} games a pairing, seed {tournament.seed}{state}"
+        f"{tournament.games:,} games a pairing{series}, seed {tournament.seed}{state}"
     )
 
 
+def subtitle(tournament: Tournament) -> str:
+    """In words: how the rules differ from the usual ones."""
+    usual, meanings = {}, {}
+    if game := GAMES.get(tournament.game):
+        usual = vars(game.rules_type(players=tournament.rules["players"]))
+        meanings = {each.name: each.metadata for each in dataclasses.fields(game.rules_type)}
+    changes = [
+        f"{name} is {'on' if value is True else 'off' if value is False else value}"
+        + (f" ({meanings[name]['meaning']})" if meanings.get(name) else "")
+        for name, value in tournament.rules.items()
+        if name != "players" and (name not in usual or usual[name] != value)
+    ]
+    text = f"The usual rules, except that {'; '.join(changes)}." if changes else "The usual rules."
+    if tournament.baseline:
+        text += f" Luck is taken out of the returns with the values of {tournament.baseline}."
+    return text
+
+
 def sections(tournament: Tournament) -> list[Section]:
-    """The tables that have rows."""
+    """The tables that have rows, the best agent first."""
     tables = [
-        _ratings(tournament.ratings),
-        Section(
-            "Pairings",
-            "The agent plays each deal from every seat, with the opponent in the others. "
-            "Narrowing is how many times wider the interval would be without shared deals.",
-            ["agent", "opponent", *FIGURES, "narrowing"],
-            [
-                [row["agent"], row["opponent"], *figures(row), shown(row["narrowing"], ".2f")]
-                for row in tournament.results
-            ],
-            labels=2,
-        ),
+        _ratings(tournament),
+        _pairings(in_order(tournament, tournament.results)),
         Section(
             "Mixed tables",
             "Each deal has a line-up drawn from all the agents, rotated through the seats.",
             ["agent", "games", *FIGURES],
-            [[row["agent"], f"{row['games']:,}", *figures(row)] for row in tournament.mixed],
+            [
+                [row["agent"], f"{row['games']:,}", *figures(row)]
+                for row in in_order(tournament, tournament.mixed)
+            ],
         ),
+        _counts(in_order(tournament, tournament.counts)),
         _behaviour(tournament),
     ]
     return [table for table in tables if table.rows]
-
-
-FIGURES = ("win rate", "return", "95% interval")
 
 
 def figures(row: Row) -> list[str]:
@@ -82,15 +113,22 @@ def figures(row: Row) -> list[str]:
     return [f"{row['win_rate']:.1%}", f"{row['mean_return']:+z.3f}", _span(row["interval"], ".3f")]
 
 
-def best_first(ratings: Sequence[Row]) -> list[Row]:
-    return sorted(ratings, key=lambda row: -row["rating"])
+def rates_in(tournament: Tournament) -> dict[str, Rate]:
+    """Those that the behaviour table has a figure for."""
+    return {
+        name: rate
+        for name, rate in BEHAVIOUR[tournament.game].rates.items()
+        if any(row.get(name) is not None for row in tournament.behaviour)
+    }
 
 
-def _ratings(ratings: Sequence[Row]) -> Section:
+def _ratings(tournament: Tournament) -> Section:
+    rows = [tournament.ratings[index] for index in best_first(tournament) if tournament.ratings]
     return Section(
         "Ratings",
-        "Bradley-Terry ratings on the Elo scale. The Nash weights are the most even mixture that "
-        "no agent beats, and the Nash average is an agent's return against that mixture.",
+        "In order of pairings won. The Bradley-Terry rating is on the Elo scale, and also rewards "
+        "beating weak agents by much. The Nash weights are the most even mixture that no agent "
+        "beats, and the Nash average is an agent's return against that mixture.",
         ["agent", "rating", "95% interval", "Nash weight", "Nash average"],
         [
             [
@@ -100,24 +138,64 @@ def _ratings(ratings: Sequence[Row]) -> Section:
                 f"{row['nash_weight']:.1%}",
                 f"{row['nash_average']:+z.3f}",
             ]
-            for row in best_first(ratings)
+            for row in rows
         ],
+    )
+
+
+def _pairings(rows: list[Row]) -> Section:
+    forfeits = ["forfeits", "opponent_forfeits"]
+    forfeits *= any(row.get(name) for row in rows for name in forfeits)
+    return Section(
+        "Pairings",
+        "The agent plays each deal from every seat, with the opponent in the others. "
+        "Narrowing is how many times wider the interval would be without shared deals.",
+        ["agent", "opponent", *FIGURES, "narrowing", *map(_words, forfeits)],
+        [
+            [row["agent"], row["opponent"], *figures(row), shown(row["narrowing"], ".2f")]
+            + [f"{row.get(name, 0):,}" for name in forfeits]
+            for row in rows
+        ],
+        labels=2,
+    )
+
+
+def _counts(rows: list[Row]) -> Section:
+    names = [name for name in (rows[0] if rows else ()) if name != "agent"]
+    return Section(
+        "Counts",
+        "Over all of a player's games. A forfeit counts as a lost game in the results above.",
+        ["agent", *map(_words, names)],
+        [[row["agent"], *(f"{row[name]:,}" for name in names)] for row in rows],
     )
 
 
 def _behaviour(tournament: Tournament) -> Section:
-    rates = BEHAVIOUR[tournament.game].rates
-    words = {name: name.replace("_", " ") for name in rates}
-    forms = {name: ".1%" if rate.is_share else ".2f" for name, rate in rates.items()}
+    rates = rates_in(tournament)
+    meanings = (f"{_words(name).capitalize()}: {rate.meaning}." for name, rate in rates.items())
     return Section(
         "Behaviour",
-        " ".join(f"{words[name].capitalize()}: {rate.meaning}." for name, rate in rates.items()),
-        ["agent", *words.values()],
+        f"With 95% intervals. {' '.join(meanings)}",
+        ["agent", *map(_words, rates)],
         [
-            [row["agent"], *(shown(row[name], form) for name, form in forms.items())]
-            for row in tournament.behaviour
+            [row["agent"], *(_rate(row, name, rate) for name, rate in rates.items())]
+            for row in in_order(tournament, tournament.behaviour)
+            if rates
         ],
     )
+
+
+def _rate(row: Row, name: str, rate: Rate) -> str:
+    figure, interval = row.get(name), row.get(f"{name}_interval")
+    text = shown(figure, ".1%" if rate.is_share else ".2f")
+    if not interval:
+        return text
+    low, high = (f"{100 * end:.1f}" if rate.is_share else f"{end:.2f}" for end in interval)
+    return f"{text} ({low}-{high})"
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def _span(interval: Sequence[float], form: str) -> str:

@@ -27,6 +27,14 @@ def check_engine(engine: str, workers: int | None) -> None:
         whole_number("workers", workers, 1, MAX_WORKERS)
 
 
+def is_in_process(count: int, engine: Engine, workers: int | None) -> bool:
+    return not count or (engine == "local" and _workers_for(count, workers, 1) == 1)
+
+
+def _workers_for(count: int, workers: int | None, threads: int) -> int:
+    return int(min(workers or max(loky.cpu_count() // threads, 1), count))
+
+
 def run_jobs(
     jobs: Iterable[Callable[[], Result]],
     count: int,
@@ -40,8 +48,8 @@ def run_jobs(
     A job's exception is raised in its turn, so every earlier job has been delivered by then.
     Ray is also asked for `gpus` for each job.
     """
-    workers = min(workers or max(loky.cpu_count() // threads, 1), count)
-    if not count or (engine == "local" and workers == 1):
+    workers = _workers_for(count, workers, threads)
+    if is_in_process(count, engine, workers):
         yield from map(_run_aside, jobs)
         return
     variables = dict.fromkeys(_THREAD_VARIABLES, str(threads))

@@ -6,22 +6,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..common.documents import printable
-from .behaviour import BEHAVIOUR
-from .display import best_first
+from .display import rates_in
 from .results import Tournament
+from .standings import best_first, in_order
 
 __all__ = ["plot_behaviour", "plot_matrix", "plot_ratings"]
 
 _BLUE = "#2166ac"
 _LONGEST_LABEL = 28
 _MOST_WITH_FIGURES = 16
+_PANELS_A_ROW = 6
 
 
 def plot_matrix(tournament: Tournament) -> Figure:
-    """Each agent's mean return against each opponent, the best rated first."""
-    order = np.arange(len(tournament.agents))
-    if tournament.ratings:
-        order = np.argsort([-row["rating"] for row in tournament.ratings], kind="stable")
+    """Each agent's mean return against each opponent, the best first."""
+    order = best_first(tournament)
     returns = tournament.matrix()[np.ix_(order, order)]
     labels = [_label(tournament.agents[index]) for index in order]
     reach = np.abs(np.nan_to_num(returns)).max() or 1
@@ -46,7 +45,7 @@ def plot_matrix(tournament: Tournament) -> Figure:
 
 def plot_ratings(tournament: Tournament) -> Figure:
     """Bradley-Terry ratings with their intervals, beside the Nash weights."""
-    rows = best_first(tournament.ratings)
+    rows = in_order(tournament, tournament.ratings)
     figure, (ratings, weights) = _panels([row["agent"] for row in rows], 2)
     places = range(len(rows))
     ratings.hlines(places, *zip(*(row["interval"] for row in rows), strict=True), color=_BLUE)
@@ -59,22 +58,27 @@ def plot_ratings(tournament: Tournament) -> Figure:
 
 
 def plot_behaviour(tournament: Tournament) -> Figure:
-    """One panel for each rate."""
-    rates, rows = BEHAVIOUR[tournament.game].rates, tournament.behaviour
+    """One panel for each rate, with its 95% intervals."""
+    rates, rows = rates_in(tournament), in_order(tournament, tournament.behaviour)
     figure, panels = _panels([row["agent"] for row in rows], len(rates))
     for axes, (name, rate) in zip(panels, rates.items(), strict=True):
         axes.barh(range(len(rows)), [row[name] or 0 for row in rows], color=_BLUE)
+        for place, row in enumerate(rows):
+            if interval := row.get(f"{name}_interval"):
+                axes.hlines(place, *interval, color="black")
         axes.set_title(name.replace("_", " "), size=10)
         if rate.is_share:
             axes.set_xticks([0, 0.5, 1], ["0", "", "1"])
+            axes.set_xlim(0, 1)
     return figure
 
 
 def _panels(names: list[str], count: int) -> tuple[Figure, list[Axes]]:
-    if not names:
-        raise ValueError("the tournament stopped too early to have these figures")
-    figure = Figure(figsize=(9.5, 0.9 + 0.3 * len(names)), layout="constrained")
-    panels = figure.subplots(1, count, sharey=True, squeeze=False)[0]
+    if not (names and count):
+        raise ValueError("the tournament has no such figures, or stopped too early to have them")
+    rows = -(-count // _PANELS_A_ROW)
+    figure = Figure(figsize=(9.5, rows * (0.8 + 0.26 * len(names))), layout="constrained")
+    panels = list(figure.subplots(rows, -(-count // rows), sharey=True, squeeze=False).flat)
     panels[0].set_yticks(range(len(names)), [_label(name) for name in names])
     panels[0].set_ylim(len(names) - 0.4, -0.6)
     for axes in panels:
@@ -82,7 +86,9 @@ def _panels(names: list[str], count: int) -> tuple[Figure, list[Axes]]:
         axes.tick_params(axis="y", length=0)
         axes.grid(axis="x", color="#e8e8e8")
         axes.set_axisbelow(True)
-    return figure, list(panels)
+    for spare in panels[count:]:
+        spare.remove()
+    return figure, panels[:count]
 
 
 def _label(name: str) -> str:

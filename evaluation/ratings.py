@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, optimize, special
 
 from ..common.arrays import Array
-from .totals import TAIL
+from .intervals import TAIL
 
 ELO = 400 / math.log(10)
 _RESAMPLES = 400

@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 
 from ..common.documents import printable, to_csv
 from ..common.files import write_atomically
-from .display import headline, sections
+from .display import headline, sections, subtitle
 from .plots import plot_behaviour, plot_matrix, plot_ratings
 from .results import RESULTS_FILE, Tournament
+from .standings import verdict
 
-_TABLES = ("results", "mixed", "ratings", "behaviour")
+_TABLES = ("results", "mixed", "ratings", "behaviour", "counts")
 _PLOTS = {"Ratings": plot_ratings, "Pairings": plot_matrix, "Behaviour": plot_behaviour}
 
 
@@ -36,7 +37,8 @@ def _page(tournament: Tournament) -> str:
     titles = _PLOTS.keys() & {table.title for table in tables}
     return environment.from_string(source).render(
         headline=headline(tournament),
-        rules=tournament.rules,
+        subtitle=subtitle(tournament),
+        verdict=verdict(tournament),
         sections=tables,
         pictures={title: _embedded(_PLOTS[title](tournament)) for title in titles},
     )
@@ -50,5 +52,7 @@ def _embedded(figure: Figure) -> str:
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(picture, format="svg", metadata={"Date": None}, bbox_inches="tight")
+        figure.savefig(
+            picture, format="svg", transparent=True, metadata={"Date": None}, bbox_inches="tight"
+        )
     return base64.b64encode(picture.getvalue()).decode()

@@ -33,6 +33,11 @@ class Tournament:
     mixed: list[Row]
     ratings: list[Row]
     behaviour: list[Row]
+    series: int = 1
+    counts: list[Row] = dataclasses.field(default_factory=list)
+    """For each player, over all its games: its moves, its forfeits and what it counted itself."""
+    baseline: str | None = None
+    """The agent whose values took luck out of the returns."""
 
     def matrix(self, column: str = "mean_return") -> Array:
         """A column of `results` as [agent, opponent], with NaN where there was no pairing."""
@@ -53,7 +58,8 @@ class Tournament:
 def load_tournament(path: str | os.PathLike[str]) -> Tournament:
     """Read what `--json` printed, or a folder that `--out` wrote."""
     keys = [field.name for field in dataclasses.fields(Tournament)]
-    return Tournament(**read_json(path_of_results(path), "tournament", keys))
+    later: dict[str, Any] = {"series": 1, "counts": [], "baseline": None}
+    return Tournament(**read_json(path_of_results(path), "tournament", keys, **later))
 
 
 def path_of_results(path: str | os.PathLike[str]) -> Path:

@@ -2,19 +2,18 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ..common.arrays import Array
 from ..envs.core.game import GameRules
-from .arena import Played
 from .behaviour import BEHAVIOUR
+from .games import GROUPS, Games, Played
+from .intervals import mean_interval, rate_interval
 
-TAIL = 0.025
-GROUPS = 200
-"""Deals are pooled into this many groups, which the ratings resample."""
+Interval = tuple[float, float]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,19 +24,26 @@ class Match:
     win_rate: float
     """A win shared by k seats counts 1/k, and a truncated game 0."""
     mean_return: float
-    interval: tuple[float, float]
-    """95%, of the mean return, taken over deals."""
+    interval: Interval
+    """95%, of the mean return, taken over deals or whole series."""
     narrowing: float | None
     """How many times wider the interval would be with a new deal for every game."""
     mean_length: float
     """Steps a game, over all seats."""
     behaviour: dict[str, float]
     """Rates of things that never came up are left out."""
+    behaviour_intervals: dict[str, Interval] = dataclasses.field(default_factory=dict, repr=False)
+    counts: dict[str, int] = dataclasses.field(default_factory=dict)
+    """For a player: its forfeits, and what it counted itself."""
+    opponent_counts: dict[str, int] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
 class Totals:
-    """Each array has a row for each agent. An agent in several seats gets their mean."""
+    """Each array has a row for each agent. An agent in several seats gets their mean.
+
+    Returns are first averaged over each series, and "deal" then stands for a series of deals.
+    """
 
     deals: Array
     wins: Array
@@ -45,40 +51,65 @@ class Totals:
     """[agent, rotation]"""
     game_squares: Array
     deal_squares: Array
-    counts: Array
     group_points: Array
     """[agent, group]: wins, with a truncated game shared among all seats."""
     group_deals: Array
     length: Array
     """Steps and games in all."""
+    largest: Array
+    """The return furthest from zero, of any seat."""
+    counts: dict[str, Array]
+    """Of behaviour: [agent, group], or [agent, 1] where the groups were not kept."""
+    own_counts: dict[str, Array]
+    """What players counted themselves."""
 
     @classmethod
-    def of(cls, played: Played, lineups: Array, first_deal: int) -> Self:
-        seated = lineups == np.arange(len(played.counts))[:, None, None]
+    def of(cls, games: Games, played: Played) -> Self:
+        lineups, players = games.lineups[:: games.series], games.rules.players
+        seated = lineups == np.arange(len(games.agents))[:, None, None]
         present = seated.any(axis=2)
         shares = seated / np.maximum(seated.sum(axis=2, keepdims=True), 1)
-        undecided = (1 - played.wins.sum(axis=2, keepdims=True)) / lineups.shape[1]
+        undecided = (1 - played.wins.sum(axis=1, keepdims=True)) / players
         returns, wins, points = (
-            np.einsum("adp,drp->adr", shares, outcome)
-            for outcome in (played.returns, played.wins, played.wins + undecided)
+            np.einsum("adp,drp->adr", shares, games.by_place(outcome))
+            for outcome in (played.returns - played.luck, played.wins, played.wins + undecided)
         )
-        groups = (first_deal + np.arange(len(lineups))) % GROUPS
+        groups = (games.first_series + np.arange(len(lineups))) % GROUPS
+
+        def grouped(rows: Array) -> Array:
+            return np.array([np.bincount(groups[: len(row)], row, GROUPS) for row in rows])
+
         return cls(
             deals=present.sum(axis=1),
             wins=wins.sum(axis=(1, 2)),
             returns=returns.sum(axis=1),
             game_squares=np.square(returns).sum(axis=(1, 2)),
             deal_squares=np.square(returns.mean(axis=2)).sum(axis=1),
-            counts=played.counts,
-            group_points=np.array([np.bincount(groups, row, GROUPS) for row in points.sum(axis=2)]),
-            group_deals=np.array([np.bincount(groups, row, GROUPS) for row in present]),
-            length=np.array([played.steps, lineups.size]),
+            group_points=grouped(points.sum(axis=2)) * games.series,
+            group_deals=grouped(present) * games.series,
+            length=np.array([played.lengths.sum(), len(played.lengths)]),
+            largest=np.abs(played.returns).max(initial=0)[None],
+            counts={
+                name: grouped(played.counts[name].T).astype(np.int64)
+                for name in played.counts.dtype.names or ()
+            },
+            own_counts=played.own_counts,
         )
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(**{name: own + vars(other)[name] for name, own in vars(self).items()})
+        names = [name for name, value in vars(self).items() if isinstance(value, np.ndarray)]
+        sums = {name: vars(self)[name] + vars(other)[name] for name in names}
+        own_counts = {
+            name: self.own_counts.get(name, 0) + other.own_counts.get(name, 0)
+            for name in self.own_counts | other.own_counts
+        }
+        return type(self)(
+            **sums | {"largest": np.maximum(self.largest, other.largest)},
+            counts=pooled([self.counts, other.counts]),
+            own_counts=own_counts,
+        )
 
-    def match(self, agent: int, rules: GameRules) -> Match:
+    def match(self, agent: int, rules: GameRules, series: int = 1) -> Match:
         deals = int(self.deals[agent])
         games = deals * rules.players
         mean = float(self.returns[agent].sum() / games)
@@ -86,27 +117,49 @@ class Totals:
         # With separate deals, the seats' variances add up.
         separate = self.game_squares[agent] - np.square(self.returns[agent]).sum() / deals
         separate = max(separate, 0.0) / rules.players**2
+        stated, seen = rules.largest_return() or 0, float(self.largest[0])
+        is_sure = stated > 0 and seen <= stated * (1 + 1e-9)
+        rates, intervals = rates_of(rules, {name: row[agent] for name, row in self.counts.items()})
         return Match(
-            games=games,
+            games=games * series,
             win_rate=float(self.wins[agent] / games),
             mean_return=mean,
-            interval=interval(mean, shared, deals, rules.largest_return() or 1.0),
+            interval=mean_interval(mean, shared, deals, stated if is_sure else seen or 1, is_sure),
             narrowing=math.sqrt(separate / shared) if shared > 1e-9 * deals else None,
             mean_length=float(self.length[0] / self.length[1]),
-            behaviour=BEHAVIOUR[rules.game].summary(self.counts[agent]),
+            behaviour=rates,
+            behaviour_intervals=intervals,
+            counts=self.counted_by(agent),
+            opponent_counts=self.counted_by(1 - agent) if len(self.deals) == 2 else {},
         )
 
+    def counted_by(self, agent: int) -> dict[str, int]:
+        """Nothing, unless the agent is a player."""
+        counts = {name: int(row[agent]) for name, row in self.own_counts.items()}
+        return counts if counts.get("moves") else {}
 
-def interval(mean: float, deviations: float, deals: int, bound: float) -> tuple[float, float]:
-    """Student's 95% interval, from the sum of squared `deviations`, for values within ±`bound`.
 
-    A lopsided match may show no spread at all, so each side is at least wide enough for the
-    worst outcome to have been missed by chance.
-    """
-    margin = 0.0
-    if deals > 1:
-        margin = float(stdtrit(deals - 1, 1 - TAIL)) * math.sqrt(deviations / (deals - 1) / deals)
-    unseen = 1 - TAIL ** (1 / deals)
-    low = mean - max(margin, unseen * (bound + mean))
-    high = mean + max(margin, unseen * (bound - mean))
-    return max(low, -bound), min(high, bound)
+def pooled(counts: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    """The sums of what all of them counted, by group if all of them kept their groups."""
+    sums = {}
+    for name in counts[0]:
+        if all(name in each for each in counts):
+            rows = [each[name] for each in counts]
+            if any(row.shape[-1] == 1 for row in rows):
+                rows = [row.sum(axis=-1, keepdims=True) for row in rows]
+            sums[name] = np.sum(rows, axis=0)
+    return sums
+
+
+def rates_of(
+    rules: GameRules, counts: dict[str, Array]
+) -> tuple[dict[str, float], dict[str, Interval]]:
+    """One agent's rates and their intervals, but for those of things that never came up."""
+    rates, intervals = {}, {}
+    for name, rate in BEHAVIOUR[rules.game].rates.items():
+        times, out_of = counts.get(rate.times), counts.get(rate.out_of)
+        if times is not None and out_of is not None and out_of.any():
+            rates[name] = int(times.sum()) / int(out_of.sum())
+            if interval := rate_interval(times, out_of, rate.is_share):
+                intervals[name] = interval
+    return rates, intervals

@@ -1,10 +1,12 @@
 """Every agent against every other, on the same deals."""
 
+import collections
 import contextlib
 import dataclasses
+import functools
 import itertools
 import os
-import sys
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,25 +14,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.contract import AgentError
-from ..agents.registry import AgentSpec, make, name_of, read_once
+from ..agents.registry import AgentSpec, name_of
 from ..common.documents import Row, claim_folder
 from ..common.files import users_path
-from ..common.progress import progress_bar
 from ..envs.core.game import GameRules
 from .behaviour import BEHAVIOUR
-from .engines import Engine, check_engine, run_jobs
+from .engines import Engine, check_engine, is_in_process, run_jobs
+from .entrants import entrants_of
+from .games import GROUPS
 from .ledger import Ledger
-from .matches import Sitting, checked_seed, deals_for
+from .luck import checked_baseline
+from .matches import Sitting, checked_seed, deals_for, games_bar
 from .results import Tournament
-from .totals import GROUPS, Totals
-
-MAX_AGENTS = 64
+from .totals import Totals, pooled, rates_of
 
 
 class TournamentError(AgentError):
     """An agent failed. `tournament` holds the pairings that had finished."""
 
     tournament: Tournament
+
+
+class _WorkerDied(TournamentError, ChildProcessError):
+    pass
 
 
 def play_tournament(
@@ -45,27 +51,42 @@ def play_tournament(
     engine: Engine = "local",
     workers: int | None = None,
     progress: bool = False,
+    series: int = 1,
+    forfeit: bool = False,
+    baseline: AgentSpec | None = None,
 ) -> Tournament:
     """Play `games` games for each ordered pair of agents and, if `mixed`, at mixed tables too.
 
     `out` is a new folder for the results and the report; `resume` continues the work in it.
-    `workers` defaults to one process for each core.
+    `workers` defaults to one process for each core. The last three are as in `play_match`.
     """
     check_engine(engine, workers)
     if resume and out is None:
         raise ValueError("resume needs out, the folder of the tournament to continue")
-    schedule = _Schedule(agents, rules, deals_for(games, rules), checked_seed(seed), mixed)
     folder = None if out is None else users_path(out)
+    terms = Sitting(
+        (),
+        rules,
+        deals_for(games, rules, series),
+        checked_seed(seed),
+        series=int(series),
+        forfeit=bool(forfeit),
+        baseline=checked_baseline(baseline, rules),
+    )
+    schedule = _Schedule(agents, terms, bool(mixed), folder)
     if folder:
-        claim_folder(folder, "tournament", {**schedule.heading, "mixed": mixed}, resume)
-    ledger = Ledger(schedule.sittings, folder)
+        plan = {**schedule.heading, "mixed": schedule.mixed, "forfeit": terms.forfeit}
+        claim_folder(folder, "tournament", plan, resume, series=1, forfeit=False, baseline=None)
+    ledger = Ledger(schedule.sittings, folder, schedule.heading)
     try:
         _play(ledger, engine, workers, progress)
-    except AgentError as error:
+    except (AgentError, ChildProcessError) as error:
         failure = TournamentError(str(error))
+        if isinstance(error, ChildProcessError):
+            failure = _WorkerDied(f"an agent ended its process, or it was killed; {error}")
         failure.tournament = _conclude(schedule, ledger, folder)
         raise failure from error
-    except (KeyboardInterrupt, ChildProcessError):
+    except KeyboardInterrupt:
         _conclude(schedule, ledger, folder)
         raise
     return _conclude(schedule, ledger, folder)
@@ -80,19 +101,22 @@ class _Schedule:
     """The sittings to play, and where each ordered pair's result comes from."""
 
     def __init__(
-        self, agents: Iterable[AgentSpec], rules: GameRules, deals: int, seed: int, mixed: bool
+        self, agents: Iterable[AgentSpec], terms: Sitting, mixed: bool, folder: Path | None
     ) -> None:
-        specs = _checked_agents(agents, rules, seed)
+        """`terms` is a sitting that lacks only its agents."""
+        rules, seed, self.series = terms.rules, terms.seed, terms.series
+        specs, self.names = entrants_of(agents, rules, seed, fewest=2)
         if mixed and rules.players == 2:
             raise ValueError("mixed tables need more than two players")
-        self.rules, self.seed, self.mixed, self.names = rules, seed, mixed, _names(specs)
-        specs = [read_once(spec, rules) for spec in specs]
+        self.rules, self.seed, self.mixed = rules, seed, mixed
         self.heading: dict[str, Any] = {
             "game": rules.game,
             "rules": rules.stored(),
             "agents": self.names,
-            "games": deals * rules.players,
+            "games": terms.games,
             "seed": seed,
+            "series": terms.series,
+            "baseline": None if terms.baseline is None else name_of(terms.baseline),
         }
         numbers: dict[tuple[int, ...], int] = {}
         self.sources: dict[tuple[int, int], _Source] = {}
@@ -103,51 +127,48 @@ class _Schedule:
             pair = (other, one) if side else (one, other)
             entrants = tuple(self.names.index(self.names[index]) for index in pair)
             self.sources[one, other] = _Source(numbers.setdefault(entrants, len(numbers)), side)
-        self.sittings = [Sitting((specs[a], specs[b]), rules, deals, seed) for a, b in numbers]
+        self.entrants = list(numbers)
         if mixed:
-            enough = max(deals * -(-len(specs) // rules.players), len(specs))
-            self.sittings.append(Sitting(tuple(specs), rules, enough, seed, mixed=True))
+            self.entrants.append(tuple(range(len(specs))))
+        self.sittings = [
+            dataclasses.replace(
+                terms,
+                agents=tuple(specs[index] for index in entrants),
+                folder=folder and folder.absolute() / "games" / self._title(number),
+            )
+            for number, entrants in enumerate(self.entrants)
+        ]
+        if mixed:
+            enough = max(terms.deals * -(-len(specs) // rules.players), len(specs) * self.series)
+            self.sittings[-1] = dataclasses.replace(self.sittings[-1], deals=enough, mixed=True)
 
-
-def _checked_agents(agents: Iterable[AgentSpec], rules: GameRules, seed: int) -> list[AgentSpec]:
-    if isinstance(agents, str) or not isinstance(agents, Iterable):
-        raise TypeError(f"agents must be a list such as ['heuristic', 'random'], not {agents!r}")
-    specs = list(agents)
-    if not 2 <= len(specs) <= MAX_AGENTS:
-        raise ValueError(f"a tournament needs from 2 to {MAX_AGENTS} agents, not {len(specs)}")
-    # A mistyped name should be heard of now, not after the others have played.
-    with contextlib.redirect_stdout(sys.stderr):
-        for spec in specs:
-            make(spec, rules, seed)
-    return specs
-
-
-def _names(specs: list[AgentSpec]) -> list[str]:
-    """An agent listed twice keeps its name. Different agents of one name are numbered."""
-    names: dict[Any, str] = {}
-    keys = [spec if isinstance(spec, str) else id(spec) for spec in specs]
-    for key, spec in zip(keys, specs, strict=True):
-        numbered = (f"{name_of(spec)} ({number})" for number in itertools.count(2))
-        choices = itertools.chain([name_of(spec)], numbered)
-        names.setdefault(key, next(name for name in choices if name not in names.values()))
-    return [names[key] for key in keys]
+    def _title(self, sitting: int) -> str:
+        """A name for a folder, on any system."""
+        if self.mixed and sitting == len(self.entrants) - 1:
+            return f"{sitting}-mixed"
+        names = (self.names[index] for index in self.entrants[sitting])
+        words = (re.sub(r"\W+", "-", name, flags=re.ASCII).strip("-")[-30:] for name in names)
+        return f"{sitting}-{'-vs-'.join(words)}"
 
 
 def _play(ledger: Ledger, engine: Engine, workers: int | None, progress: bool) -> None:
-    count = games = played = 0
+    count = games = 0
     for _, part in ledger.unplayed():
         count, games = count + 1, games + part.games
-    parts, jobs = itertools.tee(ledger.unplayed())
-    outcomes = run_jobs((part.play for _, part in jobs), count, engine, workers)
-    with contextlib.closing(outcomes), progress_bar("Playing", progress and count > 0) as report:
-        for totals, (index, part) in zip(outcomes, parts, strict=True):
-            ledger.enter(index, part, totals)
-            played += part.games
-            report(played / games, f"{played:,} of {games:,} games")
+    if not count:
+        return
+    is_here = is_in_process(count, engine, workers)
+    with games_bar(games, bool(progress)) as on_games:
+        parts, unplayed = itertools.tee(ledger.unplayed())
+        jobs = (functools.partial(part.play, on_games if is_here else None) for _, part in unplayed)
+        with contextlib.closing(run_jobs(jobs, count, engine, workers)) as outcomes:
+            for totals, (index, part) in zip(outcomes, parts, strict=True):
+                ledger.enter(index, part, totals)
+                on_games(0 if is_here else part.games)
 
 
 def _conclude(schedule: _Schedule, ledger: Ledger, folder: Path | None) -> Tournament:
-    names, rules = schedule.names, schedule.rules
+    names = schedule.names
     finished = [ledger.finished(index) for index in range(len(schedule.sittings))]
     pairs = {
         pair: (totals, source.side)
@@ -159,16 +180,17 @@ def _conclude(schedule: _Schedule, ledger: Ledger, folder: Path | None) -> Tourn
         **schedule.heading,
         complete=all(finished),
         results=[
-            {"agent": names[one], "opponent": names[other], **_figures(totals, side, rules)}
+            {"agent": names[one], "opponent": names[other], **_figures(totals, side, schedule)}
             for (one, other), (totals, side) in pairs.items()
         ],
         mixed=[
-            {"agent": name, **_figures(mixed, index, rules)}
+            {"agent": name, **_figures(mixed, index, schedule)}
             for index, name in enumerate(names)
             if mixed
         ],
         ratings=_ratings(schedule, pairs) if all(finished) else [],
         behaviour=_behaviour(schedule, pairs),
+        counts=_counts(schedule, finished),
     )
     if folder:
         # Imported here, as matplotlib is slow to load.
@@ -181,20 +203,42 @@ def _conclude(schedule: _Schedule, ledger: Ledger, folder: Path | None) -> Tourn
 _Pairs = dict[tuple[int, int], tuple[Totals, int]]
 
 
-def _figures(totals: Totals, agent: int, rules: GameRules) -> Row:
-    row = dataclasses.asdict(totals.match(agent, rules))
-    del row["behaviour"]
-    return row | {"interval": list(row["interval"])}
+def _figures(totals: Totals, agent: int, schedule: _Schedule) -> Row:
+    match = totals.match(agent, schedule.rules, schedule.series)
+    names = ("games", "win_rate", "mean_return", "interval", "narrowing", "mean_length")
+    row = {name: getattr(match, name) for name in names} | {"interval": list(match.interval)}
+    if totals.own_counts:
+        row["forfeits"] = match.counts.get("forfeits", 0)
+        row["opponent_forfeits"] = int(totals.own_counts["forfeits"].sum()) - row["forfeits"]
+    return row
 
 
 def _behaviour(schedule: _Schedule, pairs: _Pairs) -> list[Row]:
-    behaviour, rows = BEHAVIOUR[schedule.rules.game], []
-    for index, name in enumerate(schedule.names):
-        counts = [totals.counts[side] for (one, _), (totals, side) in pairs.items() if one == index]
+    rows = []
+    for index, agent in enumerate(schedule.names):
+        counts = [
+            {name: each[side] for name, each in totals.counts.items()}
+            for (one, _), (totals, side) in pairs.items()
+            if one == index
+        ]
         if counts:
-            rates = behaviour.summary(np.sum(counts, axis=0))
-            rows.append({"agent": name, **dict.fromkeys(behaviour.rates), **rates})
-    return rows
+            rates, intervals = rates_of(schedule.rules, pooled(counts))
+            rows.append(row := {"agent": agent})
+            for name in BEHAVIOUR[schedule.rules.game].rates:
+                interval = list(intervals[name]) if name in intervals else None
+                row.update({name: rates.get(name), f"{name}_interval": interval})
+    return rows if BEHAVIOUR[schedule.rules.game].rates else []
+
+
+def _counts(schedule: _Schedule, finished: list[Totals | None]) -> list[Row]:
+    sums: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    for entrants, totals in zip(schedule.entrants, finished, strict=True):
+        for side, index in enumerate(entrants):
+            sums[schedule.names[index]].update(totals.counted_by(side) if totals else {})
+    columns = dict.fromkeys((name for each in sums.values() for name in each), 0)
+    return [
+        {"agent": "", **columns, **each} | {"agent": name} for name, each in sums.items() if each
+    ]
 
 
 def _ratings(schedule: _Schedule, pairs: _Pairs) -> list[Row]:

@@ -76,3 +76,44 @@ class Logged:
 
         agent.probabilities = first_answer
         return agent
+
+
+class Exits(Even):
+    def probabilities(self, observations, masks):
+        raise SystemExit(0)
+
+
+class First:
+    """A player that does nothing."""
+
+    def __init__(self, rules=None, seed=None):
+        self.generator = np.random.default_rng(seed)
+
+    def choose(self, view, events, legal):
+        return legal[0]
+
+
+class Drifter(First):
+    """Its moves depend on its seed and on how its earlier games went."""
+
+    mood = 0
+
+    def choose(self, view, events, legal):
+        return legal[(self.mood + self.generator.integers(2)) % len(legal)]
+
+    def finish(self, events, reward):
+        self.mood += len(events) + (reward > 0)
+
+
+class Reader:
+    """Chooses by the sum of its latest events."""
+
+    history = 4
+
+    def __init__(self, rules=None, seed=None):
+        pass
+
+    def probabilities(self, observations, masks, histories):
+        assert histories.shape[1] == self.history
+        place = histories.sum(axis=(1, 2)) % masks.sum(axis=1)
+        return masks * (masks.cumsum(axis=1) == place[:, None] + 1)

@@ -1,1 +1,3 @@
 """What evaluation needs of Agurk."""
+
+CAN_REDRAW_CHANCE = True

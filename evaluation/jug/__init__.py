@@ -1,1 +1,3 @@
 """What evaluation needs of Jug."""
+
+CAN_REDRAW_CHANCE = True

@@ -8,6 +8,7 @@ import pytest
 
 from jugurk import agents
 from jugurk.envs import agurk, jug
+from jugurk.envs.core.cards import CARD_NAMES
 from jugurk.envs.core.tables import Tables
 from jugurk.evaluation import arena, matches, play_match
 
@@ -53,7 +54,17 @@ def jug_behaviour(games, rules):
             elif action < 65:
                 layer, several = seat, len(picks) > 1
                 false = picks[0] != state["face_up"] // 13 * 13 + action - 52
-                lie, picks = false and (rules.variant == "hide" or not several), []
+                lie = false and (rules.variant == "hide" or not several)
+                suit, claim = state["face_up"] // 13, state["face_up"] // 13 * 13 + action - 52
+                held = picks + [card for card in range(52) if state["hands"][seat] >> card & 1]
+                could_be_honest, picks = any(card // 13 == suit for card in held), []
+                view = jug.GAME.view(state, own, False)
+                is_proven = CARD_NAMES[claim] in (
+                    *view.hand,
+                    *view.laid,
+                    *view.hidden,
+                    view.face_up,
+                )
             elif action > 65:
                 right = {66: False, 67: lie, 68: several}[action]
                 if layer == own:
@@ -61,8 +72,11 @@ def jug_behaviour(games, rules):
                     seen["lies"].append(lie)
                     seen["several"].append(several)
                     seen["caught"] += [right] * bool(lie or several)
+                    seen["unpunished"] += [not right] * bool(lie or several)
+                    seen["needless_lies"] += [lie or several] * could_be_honest
                 if seat == own:
                     seen["calls"].append(action != 66)
+                    seen["missed_lies"] += [action == 66] * is_proven
                     seen["jug_calls"] += [action == 67] * bool(action != 66)
                     seen["right_calls"] += [right] * bool(action != 66)
         seen["truncated"].append(state["truncated"])

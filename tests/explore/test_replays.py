@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from jugurk import agents
 from jugurk.envs import agurk, jug
 from jugurk.envs.core import replay as replay_module
-from jugurk.evaluation.arena import play_deals
+from jugurk.evaluation.arena import play_compiled
+from jugurk.evaluation.games import Games
 from jugurk.explore import Replay, record
 from jugurk.explore.series import Series
 
@@ -30,11 +31,12 @@ def test_recorded_games_are_the_games_of_the_match(rules):
     players, deals = rules.players, 4
     pair = [agents.make(name, rules) for name in ("random", "heuristic")]
     lineups = np.tile(np.minimum(np.arange(players), 1), (deals, 1))
-    played = play_deals(pair, lineups, rules, seed=7, first_deal=0)
+    games = Games(pair, lineups, rules, seed=7)
+    played = play_compiled(games)
     replays = [record("random", "heuristic", rules, game, 7) for game in range(deals * players)]
     returns = [each.returns[each.players.index("random")] for each in replays]
-    assert returns == played.returns[:, :, 0].ravel().tolist()
-    assert sum(len(each.moves) for each in replays) == played.steps
+    assert returns == games.by_place(played.returns)[:, :, 0].ravel().tolist()
+    assert sum(len(each.moves) for each in replays) == played.lengths.sum()
 
 
 @pytest.mark.parametrize("rules", TABLES)
