@@ -13,6 +13,7 @@ from .flags import Parser
 COMMANDS = {
     "train": "train an agent by self-play",
     "tournament": "play agents against each other on shared deals",
+    "dataset": "write agents' games as Parquet files, one row a decision",
     "exploit": "measure how much a best response gains against an agent",
     "play": "play a game against agents in the terminal",
     "sweep": "train over a grid of seeds and settings",

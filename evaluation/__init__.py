@@ -1,5 +1,6 @@
-"""Matches, tournaments, ratings and exact best responses."""
+"""Matches, tournaments, ratings, datasets and exact best responses."""
 
+from .dataset import Dataset, write_dataset
 from .exact import BestResponse, exact_best_response
 from .matches import play_match
 from .results import Tournament, load_tournament
@@ -8,6 +9,7 @@ from .tournament import TournamentError, play_tournament
 
 __all__ = [
     "BestResponse",
+    "Dataset",
     "Match",
     "Tournament",
     "TournamentError",
@@ -15,4 +17,5 @@ __all__ = [
     "load_tournament",
     "play_match",
     "play_tournament",
+    "write_dataset",
 ]
