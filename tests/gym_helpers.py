@@ -14,12 +14,18 @@ def make_vec(game, num_envs, opponents="random", **settings):
     return gymnasium.make_vec(IDS[game], num_envs, opponents=opponents, **settings)
 
 
+def flat(observation):
+    return observation["observation"] if isinstance(observation, dict) else observation
+
+
 def play_out(env, seed=None):
     """What `reset` and each `step` returned over one game."""
     results = [env.reset(seed=seed)]
     while len(results) == 1 or not any(results[-1][2:4]):
         observation, *_, info = results[-1]
-        results.append(env.step(Fixed().choose(observation[None], info["action_mask"][None])[0]))
+        results.append(
+            env.step(Fixed().actions(flat(observation)[None], info["action_mask"][None])[0])
+        )
     return results
 
 
@@ -29,13 +35,13 @@ class Fixed:
     def __init__(self, lowest=False):
         self.lowest = lowest
 
-    def choose(self, observations, masks):
+    def actions(self, observations, masks):
         scramble = (observations.astype(np.float64) * 1000).astype(int).sum(axis=1)
         place = 0 if self.lowest else (scramble % masks.sum(axis=1))[:, None]
         return (masks.cumsum(axis=1) > place).argmax(axis=1)
 
     def probabilities(self, observations, masks):
-        return np.eye(masks.shape[1])[self.choose(observations, masks)]
+        return np.eye(masks.shape[1])[self.actions(observations, masks)]
 
 
 class Spy(Fixed):

@@ -8,7 +8,7 @@ import numpy as np
 from ...common.arrays import Array
 from ...common.options import whole_number
 from ...envs.render import RENDER_FPS, RENDER_MODES, render_modes
-from .learner_tables import LearnerTables
+from .learner_tables import LearnerTables, by_table
 
 _INT64 = np.iinfo(np.int64)
 
@@ -24,6 +24,8 @@ class SeatEnv(gymnasium.Env[Any, Any]):
     - `illegal`: whether an illegal action will `"forfeit"` the game (the default) or `"raise"`.
     - `render_mode`, and what it should `reveal`: `"public"`, `"learner"`, `"all"` or a seat's name.
     - `encoding`: `"plain"`, or `"symmetric"` to observe features and act in choices.
+    - `history`: how many of the learner's latest events to observe too, in a `Dict`.
+    - `series`: for how many games the seats, and any players' memories, are kept.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -39,7 +41,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Start a game. `options` may give the `deck`'s top cards and the first `dealer`."""
         tables = self._tables
         opening = tables.opening(options)
@@ -50,7 +52,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         self._over = False
         return self._observe()
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._over:
             raise RuntimeError("the game is over; call reset() first")
         tables = self._tables
@@ -76,10 +78,10 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         self._tables.require_deal()
         return self._tables.render(0)
 
-    def _observe(self) -> tuple[Array, dict[str, Any]]:
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
         observations, infos = self._tables.observe(self._tables.all_rows)
         self._mask: Array = infos["action_mask"][0]
-        return observations[0], {
+        return by_table(observations)[0], {
             "action_mask": self._mask.copy(),
             "seat": infos["seat"].item(),
             "forfeited": infos["forfeited"].item(),

@@ -9,11 +9,13 @@ import numpy as np
 from gymnasium import spaces
 
 from ...agents.neural.encoding import CHOICE_TYPE, ENCODINGS, NEVER
+from ...agents.seating import Seating, longest_history
 from ...common.arrays import Array
 from ...common.compiler import kernel
 from ...common.options import one_of, suggestion, whole_number
-from ...envs.aec import Illegal
+from ...envs.aec import Illegal, history_space
 from ...envs.core.game import Game, GameRules, game_named, seat_name
+from ...envs.core.history import checked_length
 from ...envs.core.loops import first_illegal
 from ...envs.core.state import is_over
 from ...envs.core.tables import USUAL_OPENING, Opening, Tables
@@ -22,6 +24,7 @@ from .opponents import Opponents, OpponentSpec
 from .symmetric import Encoder, draw_actions
 
 MAX_REDEALS = 2000
+MAX_SERIES = 10**9
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -45,6 +48,8 @@ class LearnerTables:
         render_mode: str | None = None,
         reveal: str = "public",
         encoding: str = "plain",
+        history: int | None = None,
+        series: int = 1,
         **options: Any,
     ) -> None:
         self.game = game_named(game)
@@ -59,8 +64,15 @@ class LearnerTables:
         self._encoder = (
             None if one_of("encoding", encoding, ENCODINGS) == "plain" else Encoder(rules)
         )
-        self._opponents = Opponents(opponents, opponent_weights, rules, tables)
-        self._tables = Tables(rules, tables)
+        self._history = checked_length(rules, history)
+        self._opponents = Opponents(opponents, opponent_weights, rules)
+        agents = self._opponents.make()
+        self._tables = Tables(rules, tables, history=max(self._history, longest_history(agents)))
+        # A player's seed follows from its table's.
+        self._seating = Seating(
+            self._tables, agents, 0, whole_number("series", series, 1, MAX_SERIES)
+        )
+        self._left_in_series = np.zeros(tables, np.int64)
         self.all_rows = self._tables.all_rows
         self.seats = np.full(tables, self._seat or 0)
         self._in_play = False
@@ -72,6 +84,9 @@ class LearnerTables:
         else:
             self.action_names, self.layout = self.game.action_names(rules), dict(self.game.layout)
             self.observation_space = spaces.Box(0, 1, (self.game.observation_size,))
+        if self._history:
+            events = history_space(self.game, self._history)
+            self.observation_space = spaces.Dict(observation=self.observation_space, history=events)
         self.action_space = spaces.Discrete(len(self.action_names))
 
     def opening(self, options: Mapping[str, Any] | None) -> Opening:
@@ -82,7 +97,8 @@ class LearnerTables:
 
     def reseed(self, rows: Array, seed: int, generator: np.random.Generator) -> None:
         """Restart the opponents, and the deals of these tables."""
-        self._opponents.reseed(generator)
+        self._seating.agents = self._opponents.make(generator)
+        self._left_in_series[:] = 0
         others = np.delete(self.all_rows, rows)
         games_in_play = self._tables.states[others]
         self._tables.reseed(seed)
@@ -103,10 +119,9 @@ class LearnerTables:
                     f"these opponents ended {wasted:,} games in a row before the learner could "
                     "act; change the seat, the opponents or the options"
                 )
-            if self._seat is None:
-                self.seats[rows] = generator.integers(self.rules.players, size=len(rows))
-            self._opponents.draw(rows, generator)
-            self._tables.start(rows, opening)
+            self._begin_series(rows[self._left_in_series[rows] == 0], generator)
+            self._left_in_series[rows] -= 1
+            self._seating.start(rows, opening)
             # No game pays a reward before its end unless every seat has acted.
             self._let_opponents_play(rows)
             missed = rows[np.logical_or(*self.endings(rows))]
@@ -117,7 +132,7 @@ class LearnerTables:
     def play(self, rows: Array, actions: Array, generator: np.random.Generator) -> Array:
         """Play the learners' int64 actions and the replies. Gives every table's reward."""
         self.require_deal()
-        tables, playing = self._tables, rows
+        tables, playing, forfeiting = self._tables, rows, rows[:0]
         if self._encoder:
             actions = self._actions_for(rows, actions, generator)
         if self._illegal == "raise":
@@ -125,17 +140,17 @@ class LearnerTables:
         elif first_illegal(tables.states, rows, actions) >= 0:
             known = actions.clip(0, self.game.actions - 1)
             legal = (known == actions) & (tables.states["legal"][rows, known] != 0)
-            for row in rows[~legal]:
-                self.game.forfeit(tables.states[row])
-            playing, actions = rows[legal], actions[legal]
+            playing, actions, forfeiting = rows[legal], actions[legal], rows[~legal]
         # If an opponent raises, the tables are left on its turn and must be reset.
         self._in_play = False
-        self.game.loops.play(tables.states, playing, actions)
+        for row in forfeiting.tolist():
+            self._seating.forfeit(row)
+        self._seating.play(playing, actions)
         rewards = self._let_opponents_play(rows)
         self._in_play = True
         return rewards
 
-    def observe(self, rows: Array) -> tuple[Array, dict[str, Array]]:
+    def observe(self, rows: Array) -> tuple[Any, dict[str, Array]]:
         """The learners' observations and infos, in new arrays."""
         self.require_deal()
         seats = self.seats[rows]
@@ -145,7 +160,12 @@ class LearnerTables:
             masks = (members > 0).astype(np.int8)
         forfeited = np.empty(len(rows), np.bool_)
         _mark_finished(self._tables.states, rows, masks, forfeited)
-        return observations, {"action_mask": masks, "seat": seats, "forfeited": forfeited}
+        infos = {"action_mask": masks, "seat": seats, "forfeited": forfeited}
+        if not self._history:
+            return observations, infos
+        # An opponent may read further back than the learner.
+        events = self._tables.histories(rows, seats)[:, -self._history :]
+        return {"observation": observations, "history": np.ascontiguousarray(events)}, infos
 
     def endings(self, rows: Array) -> tuple[Array, Array]:
         """Which of these tables are terminated, and which truncated."""
@@ -164,6 +184,12 @@ class LearnerTables:
     def require_deal(self) -> None:
         if not self._in_play:
             raise RuntimeError("there is no game in play; call reset() first")
+
+    def _begin_series(self, rows: Array, generator: np.random.Generator) -> None:
+        if self._seat is None:
+            self.seats[rows] = generator.integers(self.rules.players, size=len(rows))
+        self._seating.owners[rows] = self._opponents.draw(self.seats[rows], generator)
+        self._left_in_series[rows] = self._seating.series
 
     def _actions_for(self, rows: Array, chosen: Array, generator: np.random.Generator) -> Array:
         """One action of each chosen choice, as it stood when the table was last observed."""
@@ -191,13 +217,18 @@ class LearnerTables:
             rows = rows[: _collect(tables.states, self.seats, rewards, rows)]
             if not len(rows):
                 return rewards
-            to_act = tables.states["seat"][rows]
-            places = to_act - self.seats[rows]
-            actions = self._opponents.actions(rows, places, *tables.observe(rows, to_act))
-            self.game.loops.play(tables.states, rows, actions)
+            self._seating.play(rows, self._seating.actions(rows))
 
     def _checked_reveal(self, reveal: str) -> str:
         return str(one_of("reveal", reveal, ("public", "learner", "all", *self._seat_numbers)))
+
+
+def by_table(observations: Any) -> list[Any]:
+    """Each table's observation, from what `observe` gave."""
+    if not isinstance(observations, dict):
+        return list(observations)
+    tables = zip(*observations.values(), strict=True)
+    return [dict(zip(observations, parts, strict=True)) for parts in tables]
 
 
 def _require_known(options: Mapping[str, Any], game: Game) -> None:

@@ -5,7 +5,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...agents.contract import Agent
 from ...agents.registry import AgentSpec, make, read_once
+from ...agents.seating import NOBODY
 from ...common.arrays import Array
 from ...common.options import real_number
 from ...envs.core.game import GameRules
@@ -16,49 +18,39 @@ OpponentSpec: TypeAlias = (
 
 
 class Opponents:
-    """Which agent sits where at each table, and what it plays.
+    """The agents, and which of them sit at a table.
 
     A list with one agent for each other seat sits in that order from the learner's left. A
-    list of any other length, or one with weights, is a pool: each seat draws from it at each deal.
+    list of any other length, or one with weights, is a pool from which each seat draws.
     """
 
     def __init__(
-        self,
-        opponents: OpponentSpec,
-        weights: Sequence[float] | None,
-        rules: GameRules,
-        tables: int,
+        self, opponents: OpponentSpec, weights: Sequence[float] | None, rules: GameRules
     ) -> None:
         specs, self._shares = _specs_and_shares(opponents, weights)
         self._rules = rules
         self._specs = [read_once(spec, rules) for spec in specs]
-        self._agents = [make(spec, rules) for spec in self._specs]
         self._is_pool = self._shares is not None or len(specs) not in (1, rules.players - 1)
-        self._lineups = np.tile(np.arange(rules.players - 1), (tables, 1))
 
-    def reseed(self, generator: np.random.Generator) -> None:
-        """Make the agents anew, because a factory may have built randomness from its seed."""
-        seeds = generator.integers(2**32, size=len(self._specs)).tolist()
-        self._agents = [
+    def make(self, generator: np.random.Generator | None = None) -> list[Agent]:
+        """The agents anew, because a factory may build randomness from its seed."""
+        count = len(self._specs)
+        seeds = generator.integers(2**32, size=count).tolist() if generator else [None] * count
+        return [
             make(spec, self._rules, seed) for spec, seed in zip(self._specs, seeds, strict=True)
         ]
 
-    def draw(self, rows: Array, generator: np.random.Generator) -> None:
-        """Seat the opponents of a new game at these tables."""
+    def draw(self, learners: Array, generator: np.random.Generator) -> Array:
+        """[tables, players]: which agent sits at each seat, around these learners' seats."""
+        players, agents = self._rules.players, len(self._specs)
+        from_learner = np.full((len(learners), players), NOBODY)
         if self._is_pool:
-            shape = (len(rows), self._rules.players - 1)
-            self._lineups[rows] = generator.choice(len(self._agents), shape, p=self._shares)
-
-    def actions(self, rows: Array, places: Array, observations: Array, masks: Array) -> Array:
-        """Each table's action, by the agent that sits `places` to the learner's left."""
-        if len(self._agents) == 1:
-            return self._agents[0].sample(observations, masks)
-        sitting = self._lineups[rows, places % self._rules.players - 1]
-        actions = np.empty(len(rows), np.int64)
-        for index in np.unique(sitting):
-            own = sitting == index
-            actions[own] = self._agents[index].sample(observations[own], masks[own])
-        return actions
+            shape = (len(learners), players - 1)
+            from_learner[:, 1:] = generator.choice(agents, shape, p=self._shares)
+        else:
+            from_learner[:, 1:] = np.arange(agents)
+        places = (np.arange(players) - learners[:, None]) % players
+        return np.take_along_axis(from_learner, places, axis=1)
 
 
 def _specs_and_shares(opponents: Any, weights: Any) -> tuple[list[AgentSpec], Array | None]:

@@ -11,7 +11,7 @@ from ...common.arrays import Array
 from ...common.options import one_of, whole_number
 from ...envs.core.tables import MAX_TABLES, USUAL_OPENING, Opening
 from ...envs.render import RENDER_FPS, render_modes
-from .learner_tables import LearnerTables
+from .learner_tables import LearnerTables, by_table
 
 
 class SeatVectorEnv(VectorEnv[Any, Array, Array]):
@@ -53,7 +53,7 @@ class SeatVectorEnv(VectorEnv[Any, Array, Array]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Start new games. `options` may give a `deck`, a `dealer` and a `reset_mask`."""
         tables = self._tables
         opening = tables.opening(options)
@@ -64,7 +64,7 @@ class SeatVectorEnv(VectorEnv[Any, Array, Array]):
         self._deal(rows, opening)
         return self._observe()
 
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         tables = self._tables
         tables.require_deal()
         actions = self._column("actions", actions, "iu", "whole numbers").astype(np.int64)
@@ -95,11 +95,11 @@ class SeatVectorEnv(VectorEnv[Any, Array, Array]):
         self._tables.deal(rows, self.np_random, opening)
         self._steps[rows] = 0
 
-    def _endings(self) -> tuple[Array, Array]:
+    def _endings(self) -> tuple[Any, Array]:
         terminated, truncated = self._tables.endings(self._tables.all_rows)
         return terminated, truncated | (self._steps >= self._limit)
 
-    def _observe(self) -> tuple[Array, dict[str, Any]]:
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
         observations, infos = self._tables.observe(self._tables.all_rows)
         self._masks: Array = infos["action_mask"].copy()
         return observations, _with_presence(infos, np.ones(self.num_envs, np.bool_))
@@ -111,7 +111,7 @@ class SeatVectorEnv(VectorEnv[Any, Array, Array]):
             return {}
         observations, infos = self._tables.observe(rows)
         final_observations = np.full(self.num_envs, None, object)
-        final_observations[rows] = np.fromiter(observations, object)
+        final_observations[rows] = np.fromiter(by_table(observations), object)
         final_infos = {}
         for name, values in infos.items():
             final_infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)

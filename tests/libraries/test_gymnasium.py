@@ -186,6 +186,7 @@ def test_after_an_opponent_raises_the_learner_cannot_move_for_it():
         *({"tables": 3}, {"encoding": "x"}, {"opponent_weights": [1, 2]}),
         *({"opponents": {"random": weight}} for weight in (-1, 0, float("nan"), "1")),
         *({"opponents": ["random", ("random", 1)]}, {"opponents": {}}),
+        *({"history": -1}, {"history": 10**9}, {"series": 0}),
     ],
     ids=str,
 )

@@ -6,7 +6,7 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
-from gym_helpers import IDS, Fixed, make, make_vec, play_out
+from gym_helpers import IDS, Fixed, flat, make, make_vec, play_out
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
@@ -30,7 +30,7 @@ def run(envs, start, steps):
     results = [start]
     for _ in range(steps):
         observations, *_, infos = results[-1]
-        results.append(envs.step(Fixed().choose(observations, infos["action_mask"])))
+        results.append(envs.step(Fixed().actions(flat(observations), infos["action_mask"])))
     return results
 
 
@@ -42,7 +42,7 @@ def aec_totals(module, options, seed):
         seen, reward, terminated, truncated, _ = env.last()
         totals[agent] += reward
         row = seen["observation"][None], seen["action_mask"][None]
-        env.step(None if terminated or truncated else Fixed().choose(*row)[0])
+        env.step(None if terminated or truncated else Fixed().actions(*row)[0])
     return list(totals.values())
 
 
@@ -51,7 +51,7 @@ def batch_totals(module, options, tables, seed):
     step = batch.reset()
     totals, playing = np.zeros(step.rewards.shape), np.ones(tables, bool)
     while playing.any():
-        step = batch.step(Fixed().choose(step.observation, step.action_mask))
+        step = batch.step(Fixed().actions(step.observation, step.action_mask))
         totals[playing] += step.rewards[playing]
         playing &= ~(step.terminated | step.truncated)
     return totals
@@ -88,7 +88,7 @@ def test_each_seats_total_is_the_same_through_every_interface(game, options):
     [
         {},
         {"max_episode_steps": 1, "disable_env_checker": True},
-        {"max_episode_steps": 7},
+        {"max_episode_steps": 7, "history": 5, "series": 3},
         {"max_episode_steps": -1, "encoding": "symmetric"},
     ],
     ids=str,
@@ -160,7 +160,7 @@ def test_without_autoreset_a_mask_resets_some_tables_and_leaves_the_others():
     envs = make_vec("agurk", 2, Fixed(), seat=0, autoreset_mode=AutoresetMode.DISABLED)
     start = envs.reset(seed=0)
     untouched = run(copy.deepcopy(envs), start, 9)
-    envs.step([-1, Fixed().choose(start[0], start[1]["action_mask"])[1]])
+    envs.step([-1, Fixed().actions(start[0], start[1]["action_mask"])[1]])
     with pytest.raises(RuntimeError, match="table 0"):
         envs.step([0, 0])
     restart = envs.reset(seed=7, options={"reset_mask": np.array([True, False])})

@@ -25,7 +25,7 @@ def make(game, **settings):
 
 
 def choice(seen):
-    return Fixed().choose(seen["observation"][None], seen["action_mask"][None])[0]
+    return Fixed().actions(seen["observation"][None], seen["action_mask"][None])[0]
 
 
 @tables
