@@ -1,0 +1,194 @@
+"""Replies as models write them."""
+
+import pytest
+
+from jugurk.adapters.text.reading import read_move
+from jugurk.adapters.text.situation import SITUATIONS, BadMove
+from jugurk.envs import agurk, jug
+from jugurk.envs.core.cards import parse_card
+
+
+def position(game, hand, other, moves=(), **options):
+    """Two seats with these hands, after these actions by name."""
+    env = game.env(players=2, **options)
+    deck = [card for pair in zip(hand.split(), other.split(), strict=True) for card in pair]
+    env.reset(0, {"deck": [*deck, "2H"]})
+    for move in moves:
+        env.step(env.action_names.index(move))
+    agent = env.agent_selection
+    legal = env.observe(agent)["action_mask"].nonzero()[0].tolist()
+    return SITUATIONS[env.rules.game](env.rules, env.events(agent), legal)
+
+
+HANDS = "3C 9D 10S AS QH", "4C 5C 6C 7C 8C"
+LAID = "pick 3C", "say Q"
+
+
+def lay(*cards, claim):
+    return *map(parse_card, cards), 52 + parse_card(claim) % 13
+
+
+def outcome(reply, situation):
+    try:
+        return read_move(reply, situation)
+    except BadMove as fault:
+        return f"{fault.kind}: {fault}"
+
+
+def misread(replies, situation):
+    """`replies` maps each to its actions, or to the start of its fault."""
+    got = {reply: outcome(reply, situation) for reply in replies}
+    return {
+        reply: got[reply]
+        for reply, wanted in replies.items()
+        if got[reply][: len(wanted)] != wanted
+    }
+
+
+WRAPPINGS = [
+    "{}",
+    "{}.",
+    "  {}!\r\n",
+    "\ufeff{}",
+    "MOVE: {}",
+    "**MOVE:** {}",
+    "**Move: {}**",
+    "### Final answer\n\n{}",
+    "Move:\n```\n{}\n```",
+    "```text\n{}\n```",
+    "`{}`",
+    "__{}__",
+    '"{}"',
+    "'{}'",
+    "[{}]",
+    "> {}",
+    "- {}",
+    "1. {}",
+    "<move>{}</move>",
+    "$\\boxed{{\\text{{{}}}}}$",
+    '{{"reason": "OTHER is worse", "move": "{}"}}',
+    '{{"move": "{}",\n "reason": "OTHER is worse"}}',
+    "I'll {}.",
+    "My move is: {}",
+    "Okay, I choose to **{}** this turn.",
+    "I could OTHER, but that is risky. So I {}.",
+    "I won\u2019t OTHER, I {}",
+    "I {} rather than OTHER.",
+    "Options:\n- OTHER\n- {0}\n\nThe second looks best.\n\n{0}",
+    "{}\n\nIf I OTHER I might lose.",
+    "MOVE: OTHER\nWait, that is wrong.\nMOVE: {}",
+    "MOVE: {}\n\nThat is better, as OTHER loses.",
+    "<think>OTHER?\nMOVE: OTHER</think>\n{}",
+    "Their last move: OTHER was an idea.\n{}",
+    "{0}\n{0}",
+    "thinking " * 5000 + "\n{}",
+]
+DOUBLES = [
+    "{} or OTHER",
+    "MOVE: {} / OTHER",
+    "MOVE: {}, OTHER",
+    "{}\nOTHER",
+    "{}. Or OTHER.",
+    "MOVE:\n```\n{}\nOTHER\n```",
+    "{}\n\nOn reflection I shall OTHER instead.",
+]
+CASES = {
+    "lay": ((jug, *HANDS), "lay 3C 9D as QH", "draw", lay("3C", "9D", claim="QH")),
+    "draw": ((jug, *HANDS), "draw", "lay AS as AH", (65,)),
+    "call": ((jug, *HANDS, LAID), "call FLERE KORT", "accept", (68,)),
+    "accept": ((jug, *HANDS, LAID), "accept", "call JUG", (66,)),
+    "card": ((agurk, *HANDS), "play 10S", "play 3C", (8,)),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_move_is_found_however_it_is_wrapped(case):
+    setting, move, other, actions = CASES[case]
+    replies = dict.fromkeys(WRAPPINGS, actions) | dict.fromkeys(DOUBLES, "ambiguous")
+    replies = {
+        change(shape.format(move).replace("OTHER", other)): wanted
+        for shape, wanted in replies.items()
+        for change in (str, str.lower, str.upper)
+        if change is not str.upper or not ("<think>" in shape or "boxed" in shape)
+    }
+    assert not misread(replies, position(*setting, cards=5))
+
+
+def test_lays():
+    lie = lay("3C", claim="QH")
+    replies = {
+        "lay 3♣️ as Q♥️": lie,
+        "Lay the three of clubs as the Queen of Hearts.": lie,
+        "lay my 3 of clubs face down, claiming it is a queen": lie,
+        "I play 3 ♣ and announce Q ♥": lie,
+        "3C as QH": lie,
+        "lay 3C as Q": lie,
+        "LAY 3C AS QH": lie,
+        "lay 3C as QH as a bluff": lie,
+        "ｌａｙ ３Ｃ ａｓ ＱＨ": lie,  # noqa: RUF001
+        "lay 3C, 9D and the ten of spades as 10H": lay("3C", "9D", "10S", claim="10H"),
+        "lay 9D + 3C as th": lay("9D", "3C", claim="10H"),
+        "lay as as ah": lay("AS", claim="AH"),
+        "lay 3C AS AS A": lay("3C", "AS", claim="AH"),
+        "lay 3C as QH or KH": "ambiguous",
+        "lay 3C or 9D as QH": "ambiguous",
+        "lay 3C as QH, lay 9D as QH": "ambiguous",
+        "lay 3C as QH and 9D as KH": "ambiguous",
+        "lay QH": "unreadable: it does not say which card you announce",
+        "lay 3C as a heart": "unreadable",
+        "lay CARD as CLAIM": "unreadable",
+        "": "unreadable",
+        "I will not draw.": "unreadable",
+        "In Jug this is a draw.": "unreadable",
+        "<think>lay 3C as QH": "unreadable",
+        "I could draw.\nMOVE: pass": "unreadable",
+        "lay 4C as QH": "illegal: 4C is not in your hand",
+        "lay 3C 3C as QH": "illegal: it lays 3C twice",
+        "lay 3C as QS": "illegal: you can announce only 2H to AH, not QS",
+        "lay 3C as the queen of spades": "illegal: you can announce only",
+        "call JUG": "illegal: there is no lay to answer",
+    }
+    assert not misread(replies, position(jug, *HANDS))
+    limits = {
+        "lay 3C 9D as QH": "illegal: you may lay only 1 card",
+        "draw": "illegal: you may draw",
+    }
+    assert not misread(limits, position(jug, *HANDS, max_cards=1, max_draws=0))
+
+
+def test_answers():
+    replies = {
+        "JUG!": (67,),
+        "Flere kort": (68,),
+        "I don't accept: JUG": (67,),
+        "I accept. Calling JUG would be risky.": (66,),
+        "JUG or accept": "ambiguous",
+        "GJEMMER": "illegal: these rules have no such call",
+        "lay 4C as 4H": "illegal: you must answer the lay first",
+    }
+    assert not misread(replies, position(jug, *HANDS, LAID))
+    hiding = {"gjemmer": (68,), "flere kort": "illegal"}
+    assert not misread(hiding, position(jug, *HANDS, LAID, variant="hide"))
+    assert not misread({"flere kort": "illegal"}, position(jug, *HANDS, LAID, max_cards=1))
+
+
+def test_cards_of_agurk():
+    replies = {
+        "9": (7,),
+        "MOVE: Q♥": (10,),
+        "the queen of hearts.": (10,),
+        "play a queen": (10,),
+        "play A": (12,),
+        "play as": (12,),
+        "I play 9D to beat the 7C": (7,),
+        "I'll go with the nine of diamonds": (7,),
+        "play 9 or 10": "ambiguous",
+        "9D or QH": "ambiguous",
+        "play 9D QH": "ambiguous",
+        "I play a low card": "unreadable",
+        "I play as low as I can": "unreadable",
+        "They led 7C": "unreadable",
+        "play KH": "illegal: there is no KH in your hand",
+        "play 3C": "illegal: a 3 cannot follow",
+    }
+    assert not misread(replies, position(agurk, *HANDS[::-1], ["play 7"], cards=5))
