@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ...agents.contract import sampled
 from ...agents.neural.encoding import CHOICE_TYPE, ENCODINGS, NEVER
 from ...agents.seating import Seating, longest_history
 from ...common.arrays import Array
@@ -72,6 +73,7 @@ class LearnerTables:
         self._seating = Seating(
             self._tables, agents, 0, whole_number("series", series, 1, MAX_SERIES)
         )
+        self._has_players = self._seating.has_players
         self._left_in_series = np.zeros(tables, np.int64)
         self.all_rows = self._tables.all_rows
         self.seats = np.full(tables, self._seat or 0)
@@ -145,7 +147,7 @@ class LearnerTables:
         self._in_play = False
         for row in forfeiting.tolist():
             self._seating.forfeit(row)
-        self._seating.play(playing, actions)
+        self._play_legal(playing, actions)
         rewards = self._let_opponents_play(rows)
         self._in_play = True
         return rewards
@@ -217,7 +219,20 @@ class LearnerTables:
             rows = rows[: _collect(tables.states, self.seats, rewards, rows)]
             if not len(rows):
                 return rewards
-            self._seating.play(rows, self._seating.actions(rows))
+            self._play_legal(rows, self._replies(rows))
+
+    # Where the seating has nothing to sort out, going round it makes one table much faster.
+    def _replies(self, rows: Array) -> Array:
+        agent, *others = self._seating.agents
+        if others or agent.is_player:
+            return self._seating.actions(rows)
+        return sampled(self._seating.probabilities(agent, rows), agent.generator.random(len(rows)))
+
+    def _play_legal(self, rows: Array, actions: Array) -> None:
+        if self._has_players:
+            self._seating.play(rows, actions)
+        else:
+            self._tables.play_legal(rows, actions)
 
     def _checked_reveal(self, reveal: str) -> str:
         return str(one_of("reveal", reveal, ("public", "learner", "all", *self._seat_numbers)))

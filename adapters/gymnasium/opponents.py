@@ -31,6 +31,10 @@ class Opponents:
         self._rules = rules
         self._specs = [read_once(spec, rules) for spec in specs]
         self._is_pool = self._shares is not None or len(specs) not in (1, rules.players - 1)
+        seats = np.arange(rules.players)
+        # By the learner's seat: each seat's place from its left, and -1 for its own.
+        self._places = (seats - seats[:, None]) % rules.players - 1
+        self._in_order: Array = np.where(self._places < 0, NOBODY, self._places % len(specs))
 
     def make(self, generator: np.random.Generator | None = None) -> list[Agent]:
         """The agents anew, because a factory may build randomness from its seed."""
@@ -42,15 +46,12 @@ class Opponents:
 
     def draw(self, learners: Array, generator: np.random.Generator) -> Array:
         """[tables, players]: which agent sits at each seat, around these learners' seats."""
-        players, agents = self._rules.players, len(self._specs)
-        from_learner = np.full((len(learners), players), NOBODY)
-        if self._is_pool:
-            shape = (len(learners), players - 1)
-            from_learner[:, 1:] = generator.choice(agents, shape, p=self._shares)
-        else:
-            from_learner[:, 1:] = np.arange(agents)
-        places = (np.arange(players) - learners[:, None]) % players
-        return np.take_along_axis(from_learner, places, axis=1)
+        if not self._is_pool:
+            return self._in_order[learners]
+        shape = (len(learners), self._rules.players - 1)
+        drawn = generator.choice(len(self._specs), shape, p=self._shares)
+        places = self._places[learners]
+        return np.where(places < 0, NOBODY, np.take_along_axis(drawn, places, axis=1))
 
 
 def _specs_and_shares(opponents: Any, weights: Any) -> tuple[list[AgentSpec], Array | None]:
