@@ -3,6 +3,7 @@
 import argparse
 import sys
 import textwrap
+from collections.abc import Iterable
 
 from ..envs.core.game import seat_name
 from ..envs.core.replay import new_path
@@ -58,7 +59,7 @@ def _say(text: str, indent: str = "", hanging: str = "    ") -> None:
     print(lines.replace("\xa0", " "))
 
 
-def _tell(series: Series, seen: list[Moment]) -> None:
+def _tell(series: Series, seen: Iterable[Moment]) -> None:
     names = [name.replace(" ", "\xa0") for name in series.names]
     for moment in seen:
         for line in narrate(moment, names):

@@ -1,4 +1,4 @@
-"""The games' own sentences, with people's names for the seats."""
+"""A game's events as sentences, with people's names for the seats."""
 
 import collections
 import re
@@ -10,14 +10,16 @@ from ..envs.core.board import Board
 from ..envs.core.cards import SUIT_LETTERS, SUIT_SYMBOLS
 from ..envs.core.words import victory
 from .guide import GUIDES
+from .live import YOU
 
-YOU = "you"
 _LONGEST_NAME = 24
 _SEAT = re.compile(r"player_(\d)")
 _MARK = re.compile(r" \[(.+?)\]")
 _CARD = re.compile(r"\b(10|[2-9JQKA])([CDHS])\b")
 _SECOND_PERSON = {"is": "are", "has": "have", "its": "your"}
-_THIRD_PERSON = re.compile(r"\b(is|has|its|(?:say|draw|accept|call|take|win|play|get)s)\b")
+_THIRD_PERSON = re.compile(r"(?<=^ )\w+s\b|\b(has|its)\b")
+# The table shows these, so they need no sentence.
+_UNSPOKEN = ("hand", "pick")
 
 
 class Line(NamedTuple):
@@ -36,18 +38,31 @@ class Moment(NamedTuple):
     winners: tuple[int, ...]
 
 
-def moments(board: Board, seat: int | None) -> list[Moment]:
-    """The latest public move, as `seat` saw it or with all cards up."""
-    view = board.view(seat)
-    sentences = board.game.narrate(view)
-    if board.to_act is None and not sentences:
-        sentences = [victory(board.winners) if board.winners else "The game is a draw."]
-    if (between := GUIDES[board.game.name].interlude(view)) is None:
-        return [Moment(view, sentences, board.to_act, board.winners)]
-    return [
-        Moment(between, sentences[:2], between.to_act, ()),
-        Moment(view, sentences[2:], board.to_act, board.winners),
-    ]
+class Narrator:
+    """Follows a board from where it stands, as one seat or with all cards up."""
+
+    def __init__(self, board: Board, seat: int | None) -> None:
+        self._board, self._seat = board, seat
+        self._observer = "all" if seat is None else seat
+        self._told = len(board.story.events(self._observer))
+
+    def now(self) -> Moment:
+        board = self._board
+        return Moment(board.view(self._seat), [], board.to_act, board.winners)
+
+    def moments(self) -> list[Moment]:
+        """Call this after each public move."""
+        game, now = self._board.game, self.now()
+        events = self._board.story.events(self._observer)
+        told = [str(event) for event in events[self._told :] if event.kind not in _UNSPOKEN]
+        self._told = len(events)
+        if not events:
+            ending = victory(now.winners) if now.winners else "The game is a draw."
+            told = game.narrate(now.view) or ([ending] if now.to_act is None else [])
+        if not (interlude := GUIDES[game.name].interlude(now.view)):
+            return [now._replace(sentences=told)]
+        view, count = interlude
+        return [Moment(view, told[:count], view.to_act, ()), now._replace(sentences=told[count:])]
 
 
 def seat_names(players: Sequence[str]) -> list[str]:

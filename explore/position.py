@@ -36,7 +36,8 @@ class Opinion:
 
 
 def opinion_of(agent: agents.Agent, board: Board) -> Opinion:
-    seen = board.observe()
+    agent.require_policy("an opinion")
+    seen = board.observe(agent.history)
     values = agent.values(*seen)
     chances = board.by_name(agent.probabilities(*seen)[0])
     return Opinion(chances, None if values is None else float(values[0]))
@@ -118,9 +119,9 @@ def _deck(
         first = (seat - first_dealer(rules, deal.dealer) - 1) % players
         places[first : first + len(hand) * players : players] = hand
     places += rest
-    named = parse_deck([card for card in places if card is not None])
+    named = sum(1 << card for card in parse_deck([card for card in places if card is not None]))
     shuffled = np.random.default_rng(deal.seed).permutation(len(CARD_NAMES))
-    spare = (CARD_NAMES[card] for card in shuffled if card not in named)
+    spare = (CARD_NAMES[card] for card in shuffled.tolist() if (rules.deck() & ~named) >> card & 1)
     deck = [next(spare, None) if card is None else card for card in places]
     if None in deck:
         raise ValueError("the stock names more cards than are left after the deal")

@@ -2,26 +2,28 @@
 
 import collections
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from .. import agents
 from ..agents.registry import AgentSpec
 from ..common.options import whole_number
-from ..envs.core.board import Board, Deal, seed_or_fresh
+from ..envs.core.board import Deal, seed_or_fresh
 from ..envs.core.game import GameRules, game_of
-from ..envs.core.replay import Move, Replay
+from ..envs.core.replay import Move
 from .guide import GUIDES
-from .narration import YOU, Moment, moments, seat_names
+from .live import LiveGame, Opponents, make_opponents
+from .narration import Moment, Narrator, seat_names
 from .position import Opinion, opinion_of
-from .seating import Opponents, make_opponents, play_agent
+
+_SPARE_COACH = "heuristic"
 
 
 class Series:
     """A person's run of games. The deal passes to the left after each.
 
-    `new_game` and `play` return what the person saw after each public move, and stop when it
+    `new_game` and `play` yield what the person sees after each public move, and stop when it
     is the person's turn again or the game is over.
     """
 
@@ -36,62 +38,69 @@ class Series:
         self.game = game_of(rules)
         self.guide = GUIDES[self.game.name]
         self.rules = rules
-        self.seat = whole_number("seat", seat, 0, rules.players - 1)
+        self.seat = seat = whole_number("seat", seat, 0, rules.players - 1)
         self.seed = seed_or_fresh(seed)
-        opponents = make_opponents(against, rules, self.seed)
-        others = (other for other in range(rules.players) if other != seat)
-        self._agents = dict(zip(others, opponents, strict=True))
-        self.coach = opponents[0] if coach is None else agents.make(coach, rules, self.seed)
-        self._players = [agent.name for agent in opponents]
-        self._players.insert(seat, YOU)
-        self.names = seat_names(self._players)
+        others = make_opponents(against, rules, self.seed)
+        if coach is None:
+            spare = _SPARE_COACH if _SPARE_COACH in agents.names(rules) else "random"
+            self.coach = agents.make(spare, rules) if others[0].is_player else others[0]
+        else:
+            self.coach = agents.make(coach, rules, self.seed)
+            self.coach.require_policy("a coach")
+        self._live = LiveGame(rules, [*others[:seat], None, *others[seat:]], self.seed, seat)
+        self.board, self.replay = self._live.board, self._live.replay
+        self.names = seat_names(self._live.names)
         self.results: collections.Counter[str] = collections.Counter()
         self._games = 0
 
-    def new_game(self) -> list[Moment]:
+    def new_game(self) -> Iterator[Moment]:
         """A game that the person leaves unfinished is lost."""
         if self._games and self.board.to_act == self.seat:
             self.results["lost"] += 1
+            self._live.forfeit()
         dealer = (self._games - 1) % self.rules.players
-        self._deal = Deal(seed=self.seed, number=self._games, dealer=dealer)
+        self._live.start(Deal(seed=self.seed, number=self._games, dealer=dealer))
         self._generator = np.random.default_rng([self.seed, self._games])
         self._games += 1
-        self.board = Board(self.rules, self._deal)
-        self._moves: list[Move] = []
-        return [*moments(self.board, self.seat), *self.play([])]
+        self._narrator = Narrator(self.board, self.seat)
+        yield self.now()
+        yield from self.play([])
 
-    def play(self, moves: Sequence[str]) -> list[Moment]:
-        """Play the person's moves, then the agents'. After an error, nothing has been played."""
-        board, played, views = self.board.after(), [], []
+    def now(self) -> Moment:
+        return self._narrator.now()
+
+    def play(self, moves: Sequence[str]) -> Iterator[Moment]:
+        """The person's moves, all or none, then the agents'. A failed agent is asked again."""
+        trial = self.board.after()
+        for move in moves:
+            if trial.to_act not in (self.seat, None):
+                raise ValueError(f"{move!r} is illegal: it is another seat's turn")
+            trial.play(move)
         waiting = collections.deque(moves)
-        while waiting or board.to_act not in (self.seat, None):
-            if not waiting:
-                agent = self._agents[int(board.state["seat"])]
-                played.append(play_agent(agent, board, self._generator.random()))
-            elif board.to_act in (self.seat, None):
-                played.append(Move(waiting.popleft()))
-                board.play(played[-1].name)
+        while waiting or self.board.to_act not in (self.seat, None):
+            if waiting:
+                self._live.play(Move(waiting.popleft()))
             else:
-                raise ValueError(f"{waiting[0]!r} is illegal: it is another seat's turn")
-            if not self.guide.is_private(played[-1].name):
-                views += moments(board, self.seat)
-        self.board = board
-        self._moves += played
-        if views and board.to_act is None:
-            winners = board.winners
-            self.results["won" if self.seat in winners else "lost" if winners else "drawn"] += 1
-        return views
+                self._live.play_agent(self._generator.random())
+            if self.board.to_act is None:
+                won = self.board.winners
+                self.results["won" if self.seat in won else "lost" if won else "drawn"] += 1
+            if not self.guide.is_private(self._live.moves[-1].name):
+                yield from self._narrator.moments()
 
     def take_over(self, other: "Series") -> None:
         """Go on with the game and the score of another series, against this one's agents."""
-        for name in ("seed", "results", "board", "_games", "_deal", "_generator", "_moves"):
-            setattr(self, name, copy.copy(getattr(other, name)))
+        for name in ("seed", "results", "_games", "_generator"):
+            setattr(self, name, copy.deepcopy(getattr(other, name)))
+        so_far = other.replay()
+        self._live.start(so_far.deal)
+        for move in so_far.moves:
+            self._live.play(move)
+        self._live.transcript += map(dict, so_far.transcript)
+        self._narrator = Narrator(self.board, self.seat)
 
     def hint(self, picks: Sequence[str] = ()) -> Opinion:
         """What the coach would do in the person's seat, once it had made these picks."""
-        if not all(map(self.guide.is_private, picks)):
-            raise ValueError("a hint can look ahead past picks only")
+        if self.board.to_act != self.seat or not all(map(self.guide.is_private, picks)):
+            raise ValueError("a hint is for your own turn, and can look ahead past picks only")
         return opinion_of(self.coach, self.board.after(picks))
-
-    def replay(self) -> Replay:
-        return Replay(self.rules, self._deal, tuple(self._players), tuple(self._moves))

@@ -1,17 +1,20 @@
 """Every decision of an agent in many games, with its circumstances."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
+from ..agents.contract import Agent
 from ..agents.registry import AgentSpec, make
+from ..agents.seating import Seating, longest_history
 from ..common.arrays import Array
 from ..common.options import suggestion, whole_number
-from ..envs.core.game import GameRules
+from ..envs.core.game import GameRules, game_of
 from ..envs.core.tables import Tables
+from ..evaluation.matches import games_bar
 from .guide import GUIDES, Columns
 
 MAX_GAMES = 100_000
@@ -39,12 +42,20 @@ class Habits:
 
     `columns` are NumPy arrays. A column in `labels` holds indices into its labels, and
     conditions name them. A condition is a value, or a list or range of values.
+
+    Against an opponent the rows are the agent's own lays, and `answers` has the opponent's.
     """
 
     agent: str
     rules: GameRules
     columns: Mapping[str, Array]
     labels: Mapping[str, tuple[str, ...]]
+    _answers: "Habits | None" = None
+
+    @property
+    def answers(self) -> "Habits":
+        """The rows in which the agent had the last word: in Jug, the lays that it answered."""
+        return self if self._answers is None else self._answers
 
     def __len__(self) -> int:
         return len(self.columns["game"])
@@ -56,7 +67,8 @@ class Habits:
         """The decisions that meet every condition, such as `hand=1` or `evidence="tell"`."""
         rows = self._meets(conditions)
         columns = {name: column[rows] for name, column in self.columns.items()}
-        return dataclasses.replace(self, columns=columns)
+        answers = None if self._answers is None else self._answers.where(**conditions)
+        return dataclasses.replace(self, columns=columns, _answers=answers)
 
     def share(self, **conditions: Any) -> Share:
         """How many of the decisions meet every condition, such as `lay="lie"`."""
@@ -87,28 +99,64 @@ class Habits:
         return rows
 
 
-def habits(agent: AgentSpec, rules: GameRules, games: int = 10_000, seed: int = 0) -> Habits:
-    """Watch `agent` play itself. The manual lists each game's columns."""
+def habits(
+    agent: AgentSpec,
+    rules: GameRules,
+    games: int = 10_000,
+    seed: int = 0,
+    *,
+    opponent: AgentSpec | None = None,
+    progress: bool | None = None,
+) -> Habits:
+    """Watch `agent` play itself or, from each seat in turn, `opponent` in all the others.
+
+    The manual lists each game's columns. By default a long wait shows its `progress`.
+    """
     games = whole_number("games", games, 1, MAX_GAMES)
-    player = make(agent, rules, seed)
+    seated = [make(agent, rules, seed)]
+    seated += [] if opponent is None else [make(opponent, rules, seed + 1)]
     parts: list[Columns] = []
     decisions = 0
-    for first in range(0, games, _TABLES_AT_ONCE):
-        tables = Tables(rules, min(_TABLES_AT_ONCE, games - first), seed, first)
-        states, rows = tables.states, tables.all_rows
-        tables.start(rows)
-        while len(rows):
-            actions = player.sample(*tables.observe(rows))
-            kept, _, columns = GUIDES[rules.game].watch(states[rows], actions)
-            parts.append({"game": (first + rows[kept]).astype(np.int32), **_small(columns, kept)})
-            if (decisions := decisions + kept.sum()) > MAX_DECISIONS:
+    with games_bar(games, progress) as add_games:
+        for part, ended in _steps(seated, rules, games, seed):
+            parts.append(part)
+            add_games(ended)
+            if (decisions := decisions + len(part["game"])) > MAX_DECISIONS:
                 raise ValueError(f"these games have over {MAX_DECISIONS:,} decisions; watch fewer")
-            tables.play(rows, actions)
-            rows = rows[~(states["terminated"][rows] | states["truncated"][rows])]
-    labels = GUIDES[rules.game].labels(tables.game.action_names(rules))
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return Habits(player.name, rules, columns, labels)
+    own, answered = columns.pop("own"), columns.pop("answered")
+    labels = GUIDES[rules.game].labels(game_of(rules).action_names(rules))
+
+    def watched(rows: Array | slice, answers: Habits | None = None) -> Habits:
+        kept = {name: column[rows] for name, column in columns.items()}
+        return Habits(seated[0].name, rules, kept, labels, answers)
+
+    return watched(slice(None)) if opponent is None else watched(own, watched(answered))
 
 
-def _small(columns: Columns, kept: Array) -> Columns:
-    return {name: column[kept].astype(np.int16) for name, column in columns.items()}
+def _steps(
+    seated: list[Agent], rules: GameRules, games: int, seed: int
+) -> Iterator[tuple[Columns, int]]:
+    """The decisions of one move at many tables, and how many games it ended."""
+    # Each player is an object of its own, with a whole game's events.
+    at_once = _TABLES_AT_ONCE // (16 if any(each.is_player for each in seated) else 1)
+    for first in range(0, games, at_once):
+        history = longest_history(seated) or None
+        tables = Tables(rules, min(at_once, games - first), seed, first, history)
+        states, rows, seating = tables.states, tables.all_rows, Seating(tables, seated, seed)
+        is_other = (first + rows[:, None]) % rules.players != np.arange(rules.players)
+        seating.owners[:] = is_other * (len(seated) - 1)
+        seating.start(rows)
+        while len(rows):
+            actions = seating.actions(rows)
+            kept, seats, columns = GUIDES[rules.game].watch(states[rows], actions)
+            part = {
+                "game": (first + rows).astype(np.int32),
+                "own": seating.owners[rows, seats] == 0,
+                "answered": seating.owners[rows, states["seat"][rows]] == 0,
+                **{name: column.astype(np.int16) for name, column in columns.items()},
+            }
+            seating.play(rows, actions)
+            over = states["terminated"][rows] | states["truncated"][rows]
+            yield {name: column[kept] for name, column in part.items()}, int(over.sum())
+            rows = rows[~over]

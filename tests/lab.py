@@ -1,4 +1,4 @@
-"""A real JupyterLab on this machine, and real browsers that talk to nothing else."""
+"""A real JupyterLab on this machine, and a real browser that talks to nothing else."""
 
 import contextlib
 import json
@@ -11,7 +11,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-PATIENCE = int(os.environ.get("PATIENCE", 120))
+PATIENCE = int(os.environ.get("BROWSER_PATIENCE", 120))
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -20,20 +20,6 @@ CHROMIUM_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-FIREFOX_PREFERENCES = {
-    "app.normandy.enabled": False,
-    "app.update.auto": False,
-    "app.update.disabledForTesting": True,
-    "browser.safebrowsing.malware.enabled": False,
-    "browser.safebrowsing.phishing.enabled": False,
-    "datareporting.healthreport.uploadEnabled": False,
-    "datareporting.policy.dataSubmissionEnabled": False,
-    "extensions.update.enabled": False,
-    "media.gmp-manager.updateEnabled": False,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-    "toolkit.telemetry.enabled": False,
-}
 LAB_FLAGS = [
     "--no-browser",
     "--allow-root",
@@ -87,15 +73,6 @@ def serving(home, notebook):
 
 def chromium(playwright):
     return playwright.chromium.launch(executable_path=installed("chromium"), args=CHROMIUM_FLAGS)
-
-
-def firefox(playwright):
-    """The system's Firefox, driven by WebDriver BiDi."""
-    return playwright.firefox.launch(
-        channel="moz-firefox",
-        executable_path=installed("firefox-esr"),
-        firefox_user_prefs=FIREFOX_PREFERENCES,
-    )
 
 
 def open_page(browser, address, **settings):

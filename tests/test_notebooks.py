@@ -22,8 +22,20 @@ def check_outputs(notebook):
     assert not re.search(r"\bnan\b|never came up", findings)
 
 
-def test_all_five_are_there():
-    assert [path.name[0] for path in RUNNER["NOTEBOOKS"]] == list("12345")
+def shrunk(source):
+    """With a small share of the steps and games, which the stored outputs had in full."""
+
+    def smaller(found):
+        least, share = {"steps": (40_000, 50), "games": (200, 10)}[found[1]]
+        return f"{found[1]}={min(int(found[2]), max(least, int(found[2]) // share))}"
+
+    return re.sub(r"(steps|games)=([\d_]+)\b", smaller, source)
+
+
+def test_the_manual_lists_every_notebook():
+    manual = (Path(__file__).parents[1] / "docs/exploring.md").read_text()
+    listed = re.findall(r"\.\./notebooks/([\w-]+\.ipynb)", manual)
+    assert listed == [path.name for path in RUNNER["NOTEBOOKS"]]
 
 
 @each_notebook
@@ -31,6 +43,10 @@ def test_it_is_stored_with_its_outputs(path):
     check_outputs(nbformat.read(path, as_version=4))
 
 
+@pytest.mark.slow
 @each_notebook
 def test_it_runs_to_its_findings(path):
-    check_outputs(RUNNER["executed"](path))
+    notebook = nbformat.read(path, as_version=4)
+    for cell in notebook.cells:
+        cell.source = shrunk(cell.source)
+    check_outputs(RUNNER["executed"](notebook))

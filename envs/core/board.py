@@ -11,7 +11,9 @@ import numpy as np
 from ...common.arrays import Array
 from ...common.options import Options, option, whole_number
 from .cards import CARD_NAMES, parse_deck
+from .events import FORFEITED
 from .game import GameRules, game_of
+from .story import Story
 from .tables import Opening, Tables
 
 _MAX_COUNT = 2**62
@@ -49,15 +51,21 @@ class Board:
         self.game = game_of(rules)
         self.rules = rules
         self.names = self.game.action_names(rules)
-        self.returns = np.zeros(rules.players)
-        self._tables = Tables(rules, 1, deal.seed, first_table=deal.table)
-        self.state["game"] = deal.number - 1
+        self.tables = Tables(rules, 1, deal.seed)
+        self.story = Story(rules)
+        self.start(deal)
+
+    def start(self, deal: Deal) -> None:
         options = {"deck": deal.deck, "dealer": deal.dealer}
-        self._tables.start(self._tables.all_rows, Opening.from_options(options, rules))
+        self.tables.reseed(deal.seed)
+        self.tables.go_to(deal.table, deal.number)
+        self.tables.start(self.tables.all_rows, Opening.from_options(options, self.rules))
+        self.story.begin(self.tables.states)
+        self.returns = np.zeros(self.rules.players)
 
     @property
     def state(self) -> Any:
-        return self._tables.states[0]
+        return self.tables.states[0]
 
     @property
     def to_act(self) -> int | None:
@@ -73,11 +81,12 @@ class Board:
     def legal(self) -> list[str]:
         return [self.names[action] for action in np.flatnonzero(self.state["legal"])]
 
-    def observe(self) -> tuple[Array, Array]:
-        """One row of observation and mask, for the seat to act."""
-        if self.to_act is None:
+    def observe(self, history: int = 0) -> tuple[Array, Array, Array | None]:
+        """One row of observation, mask and latest events, for the seat to act."""
+        if (seat := self.to_act) is None:
             raise ValueError("the game is over, so no seat is to act")
-        return self._tables.observe(self._tables.all_rows)
+        events = self.story.history(seat, history)[None] if history else None
+        return *self.tables.observe(self.tables.all_rows), events
 
     def by_name(self, probabilities: Array) -> dict[str, float]:
         """The legal moves' probabilities, likeliest first."""
@@ -92,7 +101,7 @@ class Board:
         if move not in (legal := self.legal):
             reason = f"the legal moves are {', '.join(legal)}" if legal else "the game is over"
             raise ValueError(f"{move!r} is illegal: {reason}")
-        self.game.apply(self.state, self.names.index(move))
+        self.story.play(self.tables.states, self.names.index(move))
         self.returns += self.state["rewards"][: self.rules.players]
 
     def forfeit(self) -> None:
@@ -100,14 +109,15 @@ class Board:
         if self.to_act is None:
             raise ValueError("the game is over, so nobody can forfeit it")
         self.game.forfeit(self.state)
+        self.story.add(self.tables.states, 0, FORFEITED)
         self.returns += self.state["rewards"][: self.rules.players]
 
     def after(self, moves: Iterable[str] = ()) -> Self:
         """A copy on which `moves` have been played."""
         board = copy.copy(self)
-        board._tables = copy.copy(self._tables)
-        board._tables.states = self._tables.states.copy()
-        board.returns = self.returns.copy()
+        board.tables = copy.copy(self.tables)
+        board.tables.states = self.tables.states.copy()
+        board.story, board.returns = self.story.copy(), self.returns.copy()
         for move in moves:
             board.play(move)
         return board

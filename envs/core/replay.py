@@ -4,7 +4,7 @@ import dataclasses
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ...common.documents import MAX_DOCUMENT_BYTES, read_json, to_json
 from ...common.files import read_text, users_path, write_atomically
 from ...common.options import real_number, whole_number
 from .board import Board, Deal
+from .events import Event
 from .game import GameRules, game_named, game_of
 
 FORMAT = "jugurk-replay"
@@ -55,6 +56,11 @@ class Replay:
         if seat is not None:
             whole_number("seat", seat, 0, self.rules.players - 1)
         return final_board(dataclasses.replace(self, moves=self.moves[:moves])).view(seat)
+
+    def events(self, seat: int | None = None) -> tuple[Event, ...]:
+        """The whole game as `seat` knew it, or with cards up."""
+        last, story = self.rules.players - 1, final_board(self).story
+        return story.events("all" if seat is None else whole_number("seat", seat, 0, last))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new file, and any transcript beside it. A replay is never overwritten."""
@@ -131,13 +137,9 @@ def _document(replay: Replay) -> dict[str, Any]:
     }
 
 
-def _checksum(replay: Replay, options: Iterable[str] = ()) -> str:
-    """Catches damage that leaves a legal game. With the deck in it, so would a changed shuffle.
-
-    `options` are those that a file lists: a game may have gained more since it was written.
-    """
+def _checksum(replay: Replay) -> str:
+    """Catches damage that leaves a legal game. With the deck in it, so would a changed shuffle."""
     document = _document(replay)
-    document["rules"] = {name: document["rules"][name] for name in options or document["rules"]}
     deck = final_board(replay).state["deck"].tolist()
     content = json.dumps([deck, *map(document.get, ("rules", "deal", "moves"))], sort_keys=True)
     return f"{zlib.crc32(content.encode()):08x}"
@@ -163,7 +165,7 @@ def _from_document(document: Any) -> Replay:
         raise ValueError(f"'players' must be {rules.players} names")
     moves = tuple(_move(number, entry) for number, entry in enumerate(field("moves", list), 1))
     replay = Replay(rules, Deal.from_mapping(field("deal", dict)), players, moves)
-    if _checksum(replay, field("rules", dict)) != field("checksum", str):
+    if _checksum(replay) != field("checksum", str):
         raise ValueError("its rules, deal or moves do not match its checksum")
     return replay
 

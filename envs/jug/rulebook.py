@@ -7,10 +7,7 @@ from .options import Rules
 
 def rulebook(rules: Rules) -> list[str]:
     """A few short paragraphs, true to these options."""
-    cards, ranks, suits, max_draws = (
-        vars(rules).get(*each)
-        for each in (("cards", 5), ("ranks", 13), ("suits", 4), ("max_draws", 3))
-    )
+    cards, ranks, suits, max_draws = rules.cards, rules.ranks, rules.suits, rules.max_draws
     deck = ""
     if ranks * suits < CARDS:
         *others, last = SUIT_WORDS[:suits]

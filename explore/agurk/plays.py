@@ -27,13 +27,13 @@ def watch(states: Array, actions: Array) -> Watched:
     return Watched(lowest < highest, states["seat"], columns)
 
 
-def before_last_cards(view: View) -> View | None:
+def before_last_cards(view: View) -> tuple[View, int] | None:
     """One move ends the last trick, the round and the next deal. This is the trick alone."""
     if view.event != "round" or view.forfeiter is not None:
         return None
     hands = tuple((card,) if card else () for card in view.shown)
     scores = tuple(score - new for score, new in zip(view.scores, view.penalties, strict=True))
-    return dataclasses.replace(
+    trick = dataclasses.replace(
         view,
         event="trick",
         hand=() if view.seat is None else hands[view.seat],
@@ -46,3 +46,4 @@ def before_last_cards(view: View) -> View | None:
         winners=(),
         agurks=tuple(seat for seat in view.agurks if not view.penalties[seat]),
     )
+    return trick, 2

@@ -42,7 +42,7 @@ def plot_calling(habits: Habits) -> Figure:
     """Jug: the answers given on each kind of evidence, beside what the lays really were."""
     require("jug", [habits])
     figure, panels = new_panels(["How it answered", "What the lay was"], sharey=True)
-    groups = {name: rows for name in EVIDENCE if len(rows := habits.where(evidence=name))}
+    groups = {name: rows for name in EVIDENCE if len(rows := habits.answers.where(evidence=name))}
     for axes, column in zip(panels, ("answer", "lay"), strict=True):
         left = np.zeros(len(groups))
         for label, colour in zip(habits.labels[column], COLOURS, strict=False):
@@ -70,7 +70,7 @@ def plot_tells(habits: Sequence[Habits]) -> Figure:
     figure, (lays, answers) = new_panels(["Lays", "Answers when there is no evidence"])
     habits = sorted(habits, key=lambda each: vars(each.rules)["tell"])
     tells = [vars(each.rules)["tell"] for each in habits]
-    blind = [each.where(evidence="none") for each in habits]
+    blind = [each.answers.where(evidence="none") for each in habits]
     for axes, column, rows in ((lays, "lay", habits), (answers, "answer", blind)):
         labels = habits[0].labels[column]
         shares = {label: [each.share(**{column: label}) for each in rows] for label in labels}

@@ -1,13 +1,14 @@
 """The table that a person plays at."""
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 from ...agents.registry import AgentSpec
 from ...envs.core.game import GameRules
 from ...envs.core.replay import Replay
-from ..narration import Moment, moments, seat_names
-from ..seating import Opponents
+from ..live import Opponents
+from ..narration import Moment, seat_names
 from ..series import Series
 from .base import Felt, traitlets
 
@@ -43,9 +44,8 @@ class Table(Felt):
         self._arguments = repr((rules, series.names, seat, seed))
         self._page: object = None
         self._log: list[dict[str, Any]] = []
-        seen = series.new_game()
         super().__init__(rules, series.names, pace=pace)
-        self._show(seen)
+        self._show(list(series.new_game()))
         self.on_msg(self._receive)
 
     def __repr__(self) -> str:
@@ -61,21 +61,19 @@ class Table(Felt):
         # A second view of this widget may answer a position that has passed.
         if message.get("serial") != self.scene["serial"]:
             return
-        try:
-            match message:
-                case {"play": list(moves)}:
-                    self._show(self._series.play(moves))
-                    _UNFINISHED[self._arguments] = self
-                case {"hint": list(picks)}:
-                    opinion = self._series.hint(picks)
-                    asked = {"serial": message["serial"], "picks": picks}
-                    self.set_trait("hint", {**asked, **dataclasses.asdict(opinion)})
-                case {"deal": True}:
-                    seen = self._series.new_game()
-                    self._log = []
-                    self._show(seen)
-        except ValueError as error:
-            self._show([], str(error))
+        match message:
+            case {"play": list(moves)}:
+                self._show(self._series.play(moves))
+                _UNFINISHED[self._arguments] = self
+            case {"hint": list(picks)}:
+                try:
+                    opinion = dataclasses.asdict(self._series.hint(picks))
+                    self.set_trait("hint", {"serial": message["serial"], "picks": picks, **opinion})
+                except ValueError as error:
+                    self._show([], str(error))
+            case {"deal": True}:
+                self._log = []
+                self._show(self._series.new_game())
 
     def _appear_on(self, page: object) -> None:
         """A reload drops a table that the notebook's file lacks, but the kernel keeps its game.
@@ -90,12 +88,15 @@ class Table(Felt):
             self._log = [*earlier._log, _GOING_ON]
             self._show([])
 
-    def _show(self, seen: list[Moment], problem: str = "") -> None:
+    def _show(self, seen: Iterable[Moment], problem: str = "") -> None:
         series, frames = self._series, []
-        for moment in seen:
-            self._log += self._lines(moment)
-            frames.append((moment, len(self._log)))
-        frames = frames[-_FRAMES:] or [(moments(series.board, series.seat)[-1], len(self._log))]
+        try:
+            for moment in seen:
+                self._log += self._lines(moment)
+                frames.append((moment, len(self._log)))
+        except ValueError as error:
+            problem = str(error)
+        frames = frames[-_FRAMES:] or [(series.now(), len(self._log))]
         self._set_scene(
             kind="table",
             serial=self.scene.get("serial", 0) + 1,

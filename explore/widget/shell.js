@@ -1,6 +1,7 @@
 // What the table and the viewer share. Only anywidget's own interface is used.
 
 const PATIENCE = 2000;
+const PULSE = 4000;
 const SILENCE = "The kernel does not answer. If it is busy, wait. If it was restarted, run the cell again.";
 
 /** A button that `key` presses too. `id` lets it keep the focus when it is drawn again. */
@@ -48,7 +49,8 @@ function shell(model, el, label) {
     });
   }
 
-  // A restarted kernel tells a widget nothing, so a living one acknowledges every message.
+  // A restarted kernel tells a widget nothing, so a living one acknowledges every message,
+  // and is asked now and then while the widget is in view.
   let timer;
   function heard() {
     clearTimeout(timer);
@@ -63,9 +65,18 @@ function shell(model, el, label) {
       root.setAttribute("data-silent", "");
     }
   }
+  function pulse() {
+    const { top, bottom } = root.getBoundingClientRect();
+    if (!timer && !document.hidden && bottom > 0 && top < innerHeight) check();
+  }
+  function stop() {
+    clearInterval(pulses);
+    model.off("msg:custom", heard);
+  }
+  const check = () => root.dataset.state === "busy" || send();
+  const pulses = setInterval(pulse, PULSE);
   model.on("msg:custom", heard);
-  const stop = () => model.off("msg:custom", heard);
-  for (const name of ["pointerenter", "focus"]) root.addEventListener(name, () => root.dataset.state === "busy" || send());
+  for (const name of ["pointerenter", "focus"]) root.addEventListener(name, check);
   return { root, log: parts.log, redraw, onKey, send, stop };
 }
 

@@ -69,13 +69,8 @@ function table(model, el) {
 
   function status(turn) {
     const { view } = turn;
-    if (isLeaving) {
-      return [
-        "Give up this game? It counts as lost.",
-        button("tool", "leave", { click: deal }, "Give up"),
-        button("tool", "stay", { click: () => setLeaving(false) }, "Play on"),
-      ];
-    }
+    const isStuck = isSettled() && !isOver() && !scene.legal.length;
+    if (isStuck) return [scene.problem, button("tool", "retry", { click: () => commit({ play: [] }) }, "Ask again")];
     if (scene.problem) return scene.problem;
     if (isOver()) return outcome(view);
     if (isSettled()) return game.instruction(turn);
@@ -83,6 +78,14 @@ function table(model, el) {
   }
 
   function header(view) {
+    if (isLeaving) {
+      return [
+        h("b.title", {}, scene.game),
+        h("span.question", {}, "Give up this game? It counts as lost."),
+        button("tool", "leave", { click: deal }, "Give up"),
+        button("tool", "deal", { click: () => setLeaving(false) }, "Play on"),
+      ];
+    }
     const { won = 0, lost = 0, drawn = 0 } = scene.results;
     // The score has the game's result already, so it waits for the last frame.
     const score = `Won ${won}, lost ${lost}${drawn ? `, drawn ${drawn}` : ""}`;
@@ -113,7 +116,7 @@ function table(model, el) {
     const expects = advice?.value != null && `It expects a return of ${advice.value.toFixed(2)}.`;
     const hand = isOver() && !view.hand?.length ? h(".result", {}, outcome(view)) : game.hand?.(turn);
     const again = button("action.primary", "again", { key: "n", click: deal }, underlined("New game"));
-    const controls = isOver() ? again : isSettled() && game.controls(turn);
+    const controls = isOver() ? again : isSettled() && scene.legal.length > 0 && game.controls(turn);
     const rules = [...scene.rulebook.map((text) => h(".rule", {}, text)), h(".rule.on", {}, keys)];
     const isReading = showsRules || !told.length;
     root.dataset.state = !isSettled() ? "busy" : isOver() ? "over" : "turn";
@@ -136,7 +139,7 @@ function table(model, el) {
     const step = { arrowleft: -1, arrowup: -1, arrowright: 1, arrowdown: 1 }[key];
     const buttons = [...root.querySelectorAll("button:enabled")];
     if (step) {
-      const moves = buttons.filter((node) => node.closest(isLeaving ? ".jk-status" : ".jk-felt"));
+      const moves = buttons.filter((node) => node.closest(isLeaving ? ".jk-header" : ".jk-felt"));
       const place = moves.indexOf(event.target);
       moves.at(place < 0 ? Math.min(step, 0) : (place + step) % moves.length)?.focus();
       return true;

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...common.options import whole_number
 from ...envs.core.replay import Replay, boards
 from ..guide import GUIDES
-from ..narration import Moment, moments, seat_names
+from ..narration import Moment, Narrator, seat_names
 from .base import Felt, traitlets
 
 _STEPS_AROUND = 60
@@ -87,11 +87,12 @@ def _steps(replay: Replay, seat: int | None) -> Iterator[_Step]:
     """Another seat's probabilities and words would give its cards away, so they are left out."""
     is_private, played = GUIDES[replay.rules.game].is_private, boards(replay)
     board = next(played)
-    yield _Step(moments(board, seat)[-1], range(0))
+    narrator = Narrator(board, seat)
+    yield _Step(narrator.now(), range(0))
     mover, first = board.to_act, 0
     for made, (move, board) in enumerate(zip(replay.moves, played, strict=True), 1):
         if not is_private(move.name):
-            moment, *later = moments(board, seat)
+            moment, *later = narrator.moments()
             yield _Step(moment, range(first, made) if seat in (None, mover) else range(0))
             yield from (_Step(each, range(0)) for each in later)
             mover, first = board.to_act, made
@@ -103,3 +104,5 @@ def _replies(entry: Mapping[str, Any]) -> Iterator[str]:
         match message:
             case {"role": "assistant", "content": str(text)}:
                 yield text
+    if "fault" in entry:
+        yield str(entry["fault"])

@@ -3,9 +3,11 @@
 With SCREENSHOTS set to a folder, it saves pictures there.
 """
 
+import itertools
 import os
 from pathlib import Path
 
+import firefox
 import lab
 import nbformat
 import pytest
@@ -50,14 +52,8 @@ def address(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="module")
-def page(address, playwright):
-    with lab.chromium(playwright) as browser:
+def page(address):
+    with sync_playwright() as playwright, lab.chromium(playwright) as browser:
         page = lab.open_page(browser, address, reduced_motion="reduce")
         run(page, "imports")
         yield page
@@ -90,7 +86,8 @@ def photograph(page, name):
         page.screenshot(path=Path(SCREENSHOTS) / f"{name}.png")
 
 
-def play_jug(table):
+def test_a_whole_game_of_jug_by_clicks_and_one_that_is_given_up(page):
+    table = run(page, "jug")
     move(table, table.get_by_role("button", name="Draw").click)
     expect(table.locator(".jk-held")).to_have_count(6)
     while table.get_attribute("data-state") == "turn":
@@ -98,7 +95,7 @@ def play_jug(table):
             assert offered(table) == ["accept", "JUG", "FLERE KORT"]
             table.get_by_role("button", name="Hint").click()
             expect(table.locator(".jk-aside")).to_contain_text("never-calls would choose")
-            photograph(table.page, f"jug-{table.page.context.browser.browser_type.name}")
+            photograph(page, "jug")
             move(table, table.locator('[data-id="FLERE KORT"]').click)
         else:
             assert not table.locator(".jk-say").count()
@@ -108,10 +105,6 @@ def play_jug(table):
     expect(table.locator(".jk-log")).to_contain_text("You say 9 of")
     expect(table.locator(".jk-log")).to_contain_text("You call FLERE KORT: ")
     expect(table.get_by_role("status")).to_have_text("The game is a draw.")
-
-
-def test_a_whole_game_of_jug_by_clicks_and_one_that_is_given_up(page):
-    play_jug(table := run(page, "jug"))
     move(table, table.locator('[data-id="again"]').click)
     expect(table.locator(".jk-score")).to_have_text("Won 0, lost 0, drawn 1")
     cards = hand(table)
@@ -241,16 +234,36 @@ def test_a_game_goes_on_after_a_reload_and_a_restart_is_told(page):
     # Without a reload, the cell deals anew.
     expect(run(page, "unsaved").locator(".jk-held")).to_have_count(5)
 
+    table.scroll_into_view_if_needed()
+    page.mouse.move(0, 0)
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     expect(table.get_by_role("alert")).to_contain_text("run the cell again")
     photograph(page, "restarted")
-    # Other front ends mark nothing, and there the table finds out for itself.
-    table.get_by_role("button", name="Draw").click()
-    expect(table).to_have_attribute("data-silent", "")
+    run(page, "imports")
+    table = run(page, "unsaved")
+    move(table, table.get_by_role("button", name="Draw").click)
+    expect(table.get_by_role("alert")).to_be_hidden()
 
 
-def test_a_whole_game_in_firefox(address, playwright):
-    with lab.firefox(playwright) as browser:
-        page = lab.open_page(browser, address)
-        run(page, "imports")
-        play_jug(run(page, "jug"))
+def test_a_whole_game_in_firefox_by_mouse_and_keyboard(address, tmp_path):
+    with firefox.opened(address, tmp_path) as page:
+        page.wait_for(f"{lab.IS_IDLE} && !document.querySelector('#jupyterlab-splash')")
+        page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
+        for index in range(2):
+            page.evaluate(f"jupyterapp.shell.currentWidget.content.activeCellIndex = {index}")
+            page.evaluate("jupyterapp.commands.execute('notebook:run-cell')")
+        table = "document.querySelector('.jk-root')"
+        for serial in itertools.count(1):
+            page.wait_for(f"{table}?.dataset.serial == {serial}")
+            if page.evaluate(f"{table}.dataset.state") == "over":
+                break
+            if page.evaluate(f"{table}.innerText.includes('Do you believe it?')"):
+                page.press("f")
+            else:
+                page.click(".jk-held")
+                photograph(page, "firefox")
+                page.click('[data-id="say 9"]')
+        text = page.evaluate(f"{table}.innerText")
+    assert "You say 9 of" in text
+    assert "You call FLERE KORT: " in text
+    assert "The game is a draw." in text

@@ -4,7 +4,9 @@ import re
 import signal
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
 from jugurk.cli.main import main
@@ -28,10 +30,9 @@ def test_a_game_of_agurk_ends_by_naming_the_agurk_and_the_winners(play, tmp_path
     status, out, _ = play(f"agurk --against random --seed 1 --save {tmp_path}/game.json", typed)
     view = Replay.load(tmp_path / "game.json").view()
     names = ["you", "random 1", "random 2", "random 3"]
-    agurk, winners = out.lower().splitlines()[-3:-1]
     assert status == 0
-    assert re.fullmatch(rf"  {names[view.agurks[0]]} (is|are) the agurk\.", agurk)
-    assert [name for name in names if name in winners] == [names[seat] for seat in view.winners]
+    assert re.search(rf"\. {names[view.agurks[0]]} (is|are) the agurk\.", out.lower())
+    assert re.findall(r"  (.+) wins?\.", out.lower()) == [names[seat] for seat in view.winners]
 
 
 def test_a_game_of_jug_survives_any_typing_and_shows_no_hidden_card(play, tmp_path):
@@ -54,6 +55,23 @@ def test_a_wrong_entry_is_explained_and_asked_again(play):
     assert "Laying AD 7H." in out
     assert "Laying JC. Say which rank of clubs> Say one rank of clubs" in out
     assert "You say queen of clubs. [LIE: JC]" in out
+
+
+def test_small_jug_offers_only_its_own_ranks_and_draws(play):
+    small = "--rules.cards 2 --rules.ranks 3 --rules.suits 2 --rules.max-draws 0"
+    _, out, _ = play(f"jug {small} --against random --seed 5", ["help", "draw", *"29394"])
+    assert "The deck has only 6 cards: 2 to 4 of clubs and diamonds." in " ".join(out.split())
+    assert "Lay cards> A turn allows 0 draws." in out
+    assert re.search(r"Say one rank of \w+: 2 3 4\.", out)
+
+
+def test_ducking_is_offered_and_names_stay_whole_in_80_columns(play):
+    flags = "--rules.players 8 --rules.may-duck --rules.limit 2 --against heuristic --seed 2"
+    _, out, _ = play(f"agurk {flags}", [*"akqjt98765432"] * 9)
+    assert re.search(r"Match the \w+ \([\w ]+\), or duck \(\w+\)> ", out)
+    lines = out.replace("> ", ">\n").splitlines()
+    assert max(map(len, lines)) < 80
+    assert not [line for line in lines if line.endswith("heuristic")]
 
 
 @pytest.mark.parametrize("typed", [[], ["quit", "help"], None])
@@ -80,15 +98,24 @@ def test_a_mistake_is_named_before_the_game_starts(play, flags, cause):
     assert cause in err
 
 
+def as_in_a_terminal():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+@pytest.mark.slow
 def test_ctrl_c_leaves_quietly_and_no_heavy_library_was_loaded(tmp_path):
     command = [COMMAND[0], "-X", "importtime", *COMMAND[1:], "--save", tmp_path / "game.json"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         (tmp_path / "errors").open("w") as errors,
-        subprocess.Popen(command, stderr=errors, **pipes) as process,
+        subprocess.Popen(command, stderr=errors, preexec_fn=as_in_a_terminal, **pipes) as process,
     ):
         while process.stdout.read(1) not in (">", ""):
             pass
+        # A signal that comes between the prompt and the read does not end the read.
+        while psutil.Process(process.pid).status() == psutil.STATUS_RUNNING:
+            time.sleep(0.05)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     lines = (tmp_path / "errors").read_text().strip().splitlines()

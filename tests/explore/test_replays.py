@@ -21,6 +21,7 @@ TABLES = [
     jug.Rules(),
     jug.Rules(players=5, variant="hide", tell=0.5),
     jug.Rules(players=3, max_turns=4),
+    jug.SMALL,
     agurk.Rules(),
     agurk.Rules(players=3, elimination=True, reward="points"),
 ]
@@ -51,10 +52,11 @@ def test_a_saved_game_comes_back_the_same(rules, tmp_path):
 @pytest.mark.parametrize("module", [jug, agurk])
 def test_a_persons_later_game_replays_as_the_environment_plays_it(module):
     series = Series(module.Rules(players=3), "random", seat=1)
-    series.new_game()
-    series.new_game()
+    list(series.new_game())
+    list(series.new_game())
+    assert series.results == {"lost": 1}
     while legal := series.board.legal:
-        series.play(legal[-1:])
+        list(series.play(legal[-1:]))
     replay = series.replay()
     env = module.env(players=3)
     env.reset(seed=series.seed)
@@ -64,6 +66,7 @@ def test_a_persons_later_game_replays_as_the_environment_plays_it(module):
             assert replay.view(number, seat=2) == env.view("player_2")
         env.step(env.action_names.index(move.name))
     assert replay.view() == env.view("all")
+    assert replay.events(2) == env.unwrapped.events("player_2")
 
 
 @pytest.mark.parametrize(("game", "moves", "winners"), [("jug", 40, (0,)), ("agurk", 18, (0, 2))])

@@ -1,5 +1,7 @@
 """What the widgets send to the browser. test_browser.py checks what it makes of that."""
 
+import dataclasses
+import itertools
 import json
 import random
 import re
@@ -10,13 +12,14 @@ import pytest
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.replay import boards
 from jugurk.explore import Table, Viewer, record
-from jugurk.explore.narration import moments, narrate
+from jugurk.explore.narration import Moment, narrate
 
 TABLES = [
     *(jug.Rules(players=players, max_turns=30) for players in range(2, 6)),
-    jug.Rules(variant="hide", max_cards=2),
-    *(agurk.Rules(players=players, limit=15) for players in range(2, 9)),
-    agurk.Rules(elimination=True, ties="all", limit=10),
+    jug.Rules(variant="hide", max_cards=2, max_turns=30),
+    jug.Rules(cards=2, ranks=3, suits=2, max_draws=0),
+    *(agurk.Rules(players=players, rounds=2) for players in range(2, 9)),
+    agurk.Rules(cards=4, elimination=True, ties="all", limit=10),
 ]
 
 
@@ -31,10 +34,10 @@ def cards_sent(widget):
     return set(re.findall(r"\b(?:10|[2-9JQKA])[CDHS]\b", text))
 
 
-def cards_seen(replay, seat):
+def cards_seen(replay, seat, since=0):
     """Cards that the seat has held, or seen face up or heard named, from the cards-up views."""
     seen = set()
-    for board in boards(replay):
+    for board in itertools.islice(boards(replay), since, None):
         view = board.view(None)
         seen.update(view.hands[seat])
         if replay.rules.game == "agurk":
@@ -48,12 +51,15 @@ def cards_seen(replay, seat):
 @pytest.mark.parametrize("rules", TABLES)
 def test_a_whole_game_sends_no_hidden_card_and_not_the_seed(rules):
     table, choose = Table(rules, "heuristic", seat=1, seed=424242), random.Random(0).choice
+    seen, since = set(), 0
     while legal := table.scene["legal"]:
         send(table, hint=[])
         assert set(table.hint["probabilities"]) == set(legal)
-        assert cards_sent(table) <= cards_seen(table.replay(), 1)
+        seen |= cards_seen(replay := table.replay(), 1, since)
+        since = len(replay.moves)
+        assert cards_sent(table) <= seen
         move = choose(legal)
-        send(table, play=[move, "say 9"] if move.startswith("pick") else [move])
+        send(table, play=[move, "say 3"] if move.startswith("pick") else [move])
         assert not table.scene["problem"]
     assert sum(table.scene["results"].values()) == 1
     won = 1 in table.replay().view().winners
@@ -91,19 +97,68 @@ def test_a_stale_or_illegal_message_plays_nothing():
     assert (table.replay().moves, table.hint) == ((), {})
 
 
-def test_an_agent_that_fails_is_named_and_the_move_can_be_tried_again():
+def test_an_agent_that_fails_is_named_and_can_be_asked_again():
     class Failing:
-        def probabilities(self, observations, masks):
-            raise RuntimeError("out of ideas")
+        is_broken = True
 
-    table = Table(agurk.Rules(), Failing(), seed=1)
-    legal = table.scene["legal"]
-    send(table, play=legal[:1])
+        def probabilities(self, observations, masks):
+            if self.is_broken:
+                raise RuntimeError("out of ideas")
+            return masks / masks.sum()
+
+    table = Table(agurk.Rules(), failing := Failing(), seed=1)
+    send(table, play=table.scene["legal"][:1])
     assert "'Failing' raised RuntimeError: out of ideas" in table.scene["problem"]
-    assert table.scene["legal"] == legal
-    send(table, deal=True)
-    assert table.scene["problem"]
-    assert not table.scene["legal"], "these would be the failed agent's cards"
+    send(table, hint=[])
+    assert (table.scene["legal"], table.hint) == ([], {}), "these would be the failed agent's cards"
+    failing.is_broken = False
+    send(table, play=[])
+    assert table.scene["legal"]
+    assert not table.scene["problem"]
+
+
+def test_only_a_table_on_a_new_page_takes_over_an_unfinished_game():
+    def table(page, against="dumper"):
+        made = Table(jug.Rules(), against)
+        send(made, page=page)
+        return made
+
+    first = table(1)
+    send(first, page=1, play=["draw"])
+    assert not table(1).replay().moves
+    assert not table(2, "random").replay().moves
+    second = table(2)
+    assert second.replay() == first.replay()
+    send(second, page=2, play=["draw"])
+    assert (len(first.replay().moves), len(table(3).replay().moves)) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "rules", [jug.Rules(players=3, max_turns=9), agurk.Rules(players=3, cards=3, rounds=2)]
+)
+def test_a_seats_viewer_is_sent_nothing_that_came_later(rules):
+    replay = record("random", "random", rules, seed=424242)
+    viewer, shorter = Viewer(replay, seat=1), {}
+    for made in range(len(replay.moves), 0, -1):
+        cut = dataclasses.replace(replay, moves=replay.moves[:made])
+        if (ended := Viewer(cut, seat=1)).scene["steps"]:
+            ended.step = viewer.step = ended.scene["steps"]
+            shorter[ended.step] = {**viewer.scene, "steps": 0} == {**ended.scene, "steps": 0}
+            assert cards_sent(viewer) <= cards_seen(cut, 1)
+    assert len(shorter) > 8
+    assert all(shorter.values())
+
+
+@pytest.mark.parametrize("seat", [None, 1])
+def test_the_viewer_shows_every_trick_of_agurk(seat):
+    replay = record("random", "random", agurk.Rules(players=3, cards=3, rounds=2))
+    viewer, events = Viewer(replay, seat), []
+    for step in range(1, viewer.scene["steps"] + 1):
+        viewer.step = step
+        events.append((view := viewer.scene["view"])["event"])
+        known = [hand is not None for hand in view["hands"]]
+        assert known == [seat in (None, other) for other in range(3)]
+    assert events == (["play", "play", "trick"] * 2 + ["round"]) * 2
 
 
 @pytest.mark.parametrize("rules", [jug.Rules(players=3, max_turns=6), agurk.Rules(rounds=1)])
@@ -129,8 +184,8 @@ def test_the_viewer_marks_every_lie_and_extra_card():
 
 
 def test_names_are_put_in_as_they_are():
-    replay = record("random", "random", jug.Rules(), seed=1)
-    (moment,) = next(moments(each, None) for each in boards(replay) if each.state["answering"])
     name = r"\1 [LIE] player_1 7C"
-    (line,) = narrate(moment, [name, "you"], symbols=True)
-    assert line.text.startswith(f"{name} says")
+    told = ["player_0 says 2 of clubs.", "player_1 gets 5 points and has 9. player_1 is the Agurk."]
+    first, second = narrate(Moment(None, told, None, ()), [name, "you"], symbols=True)
+    assert first.text.startswith(f"{name} says")
+    assert second.text == "You get 5 points and have 9. You are the Agurk."

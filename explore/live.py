@@ -1,0 +1,99 @@
+"""Agents of any kind at one table, with their moves written down."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..agents import Agent, Forfeit, make
+from ..agents.contract import sampled
+from ..agents.registry import AgentSpec
+from ..agents.seating import NOBODY, Seating
+from ..envs.core.board import Board, Deal
+from ..envs.core.events import FORFEITED
+from ..envs.core.game import GameRules
+from ..envs.core.replay import FORFEIT, Move, Replay
+
+Opponents: TypeAlias = AgentSpec | Sequence[AgentSpec]
+YOU = "you"
+_SMALLEST_KEPT = 0.005
+
+
+def make_opponents(opponents: Opponents, rules: GameRules, seed: int) -> list[Agent]:
+    """An agent for every seat but one, from one name for all or a name for each."""
+    seats = rules.players - 1
+    listed: list[Any] = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+    if len(listed) not in (1, seats):
+        raise ValueError(
+            f"{len(listed)} opponents do not fit a table of {rules.players} players; "
+            "name one for all the other seats, or one for each"
+        )
+    return [make(each, rules, seed) for each in listed] * (seats // len(listed))
+
+
+class LiveGame:
+    """`seated` has each seat's agent, or `None` for a person. Players stay from deal to deal."""
+
+    def __init__(self, rules: GameRules, seated: Sequence[Agent | None], seed: int, first: int):
+        """Agents are numbered from seat `first`, as in a match, since players' seeds follow."""
+        self.seated = seated
+        self.names = tuple(agent.name if agent else YOU for agent in seated)
+        self.board = Board(rules, Deal(seed=seed))
+        agents = list(dict.fromkeys(filter(None, [*seated[first:], *seated[:first]])))
+        self._seating = Seating(self.board.tables, agents, seed, series=sys.maxsize)
+        self._seating.owners[0] = [agents.index(each) if each else NOBODY for each in seated]
+        self._rows = self.board.tables.all_rows
+
+    def start(self, deal: Deal) -> None:
+        self._deal = deal
+        self.moves: list[Move] = []
+        self.transcript: list[dict[str, Any]] = []
+        self.board.start(deal)
+        self._seating.dealt(self._rows)
+
+    def play(self, move: Move) -> None:
+        seat = self.board.state["seat"]
+        self.board.play(move.name)
+        self._note(move, seat, self.board.names.index(move.name))
+
+    def forfeit(self) -> None:
+        self.board.forfeit()
+        self._note(Move(FORFEIT), 0, FORFEITED)
+
+    def play_agent(self, chance: float) -> None:
+        """A policy plays the move that `chance`, from 0 to 1, selects."""
+        board, seat = self.board, int(self.board.state["seat"])
+        agent = self.seated[seat]
+        assert agent
+        if agent.is_player:
+            self._play_player(seat)
+            return
+        weights = agent.probabilities(*board.observe(agent.history))
+        name, named = (
+            board.names[sampled(weights, np.array([chance]))[0]],
+            board.by_name(weights[0]),
+        )
+        kept = (move for move in named if move == name or named[move] >= _SMALLEST_KEPT)
+        self.play(Move(name, {move: round(named[move], 3) for move in kept}))
+
+    def replay(self) -> Replay:
+        moves, transcript = tuple(self.moves), tuple(self.transcript)
+        return Replay(self.board.rules, self._deal, self.names, moves, transcript)
+
+    def _play_player(self, seat: int) -> None:
+        written = getattr(self._seating.player(0, seat), "transcript", [])
+        before, place = len(written), {"move": len(self.moves), "seat": seat}
+        try:
+            action = self._seating.actions(self._rows)[0]
+        except Forfeit as error:
+            entries = [*written[before:], {"fault": str(error)}]
+            self.forfeit()
+        else:
+            entries = written[before:]
+            self.play(Move(self.board.names[action]))
+        self.transcript += [{**entry, **place} for entry in entries]
+
+    def _note(self, move: Move, seat: int, action: int) -> None:
+        self.moves.append(move)
+        self._seating.moved(self._rows, np.array([seat]), np.array([action]))
