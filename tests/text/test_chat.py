@@ -161,15 +161,24 @@ def test_an_empty_reply_is_the_models_own_and_its_reasoning_is_kept(server, tmp_
 
 
 def test_a_stopped_tournament_resumes_without_asking_again(server, tmp_path, capsys):
-    def command(out):
-        arguments = "jug chat@m,concurrency=1,max_retries=0 heuristic --games 6 --max-turns 4"
-        return main(["tournament", *arguments.split(), "--workers", "1", "--out", str(out)])
+    def command(out, *more):
+        arguments = "jug chat@m,concurrency=1,max_retries=0 heuristic --games 6"
+        return main(
+            [
+                "tournament",
+                *arguments.split(),
+                "--rules.max-turns=4",
+                "--workers=1",
+                f"--out={out}",
+                *more,
+            ]
+        )
 
     def echoes(request):
         return completion(f"{request['authorization']}\n{sensible(request['messages'])}")
 
     server.answer = echoes
-    command(tmp_path / "whole")
+    assert command(tmp_path / "whole") == 0
     whole = [request["messages"] for request in server.requests]
     server.requests.clear()
     server.answer = lambda request: (503, {}) if len(server.requests) > 9 else echoes(request)
@@ -178,7 +187,7 @@ def test_a_stopped_tournament_resumes_without_asking_again(server, tmp_path, cap
     paid = sum("messages" in entry for each in saved for entry in each["entries"])
     server.requests.clear()
     server.answer = echoes
-    command(tmp_path / "cut")
+    assert command(tmp_path / "cut", "--resume") == 0
     assert paid > 0
     assert [request["messages"] for request in server.requests] == whole[paid:]
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
