@@ -12,12 +12,11 @@ import numpy as np
 import torch
 from harness import Figures, rate, since_launch
 
-from jugurk.agents import Policy, make
+from jugurk.agents import Policy
 from jugurk.envs.core.game import game_named
 from jugurk.evaluation import play_match
 from jugurk.training import train
 from jugurk.training.config import resolve
-from jugurk.training.distributed import device_named, joined
 from jugurk.training.learner import Learner
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
@@ -116,10 +115,8 @@ def _policies(game: str, trainer: str, seed: int) -> Iterator[Policy]:
 
 
 def _our_learner(game: str, **overrides: Any) -> Learner:
-    config = resolve(game, overrides=overrides | {"threads": 1})
-    opponents = [make(name, config.all_rules[0], 0) for name in config.settings.opponents]
-    with joined(device_named("cpu")) as ranks:
-        return Learner(config.task(), config.settings, ranks, opponents)
+    config = resolve(game, overrides=overrides | {"threads": 1, "device": "cpu"})
+    return Learner(config)
 
 
 def _maskable_ppo(game: str, environment: str, opponents: str, seed: int = 0) -> Any:

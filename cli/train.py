@@ -1,13 +1,22 @@
 """`jugurk train`."""
 
 import argparse
+import contextlib
+import itertools
 import os
 import shlex
+from collections.abc import Iterator
+from pathlib import Path
 
+from ..common.files import users_path
 from ..envs.core.game import GAMES
-from ..training import Settings, train
+from ..training.config import PARTS, Config
+from ..training.folder import RunFolder
+from ..training.run import Run, train_config
+from ..training.settings import Settings
+from ..training.tasks.aids import AIDS
 from ..training.tasks.poker import POKER_GAMES
-from .flags import Parser, given
+from .flags import Parser, given, typed
 
 
 def add_arguments(parser: Parser) -> None:
@@ -17,22 +26,34 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--config", metavar="FILE", help="a TOML file, or a packaged config's name")
     parser.add_argument("--resume", action="store_true", help="continue the run in --out")
     parser.add_options(Settings, "settings", group="settings.")
+    shaping = parser.add_argument_group("shaping", argument_default=argparse.SUPPRESS)
+    shaping.add_argument(
+        "--shaping", dest="settings.shaping", metavar="TEXT", help="your own module:function(steps)"
+    )
+    for deed, game in {deed: name for name in GAMES for deed in AIDS[name].deeds}.items():
+        flags = dict.fromkeys([f"--shaping.{deed.replace('_', '-')}", f"--shaping.{deed}"])
+        meaning = f"pay for this deed of {game}"
+        shaping.add_argument(
+            *flags, dest=f"settings.shaping.{deed}", type=typed, metavar="X", help=meaning
+        )
     parser.add_game([*GAMES, *POKER_GAMES])
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.out is None and (arguments.resume or "WORLD_SIZE" in os.environ):
         raise ValueError("--out is needed with --resume and under torchrun")
-    result = train(
-        arguments.game,
-        arguments.out or _new_folder(arguments.game),
-        arguments.config,
-        rules=given(arguments, "rules."),
-        resume=arguments.resume,
-        **given(arguments, "settings."),
-    )
-    if int(os.environ.get("RANK", 0)):
-        return
+    rules, settings = given(arguments, "rules."), given(arguments, "settings.")
+    with _folder(arguments.out, arguments.game) as out:
+        config = RunFolder(out).config_for(
+            arguments.game, arguments.config, rules, settings, arguments.resume
+        )
+        # After SIGTERM the command ends anyway, and first says how to go on.
+        result = train_config(config, out, arguments.resume, pass_on_sigterm=False)
+    if not int(os.environ.get("RANK", 0)):
+        _print(result, config, arguments.game)
+
+
+def _print(result: Run, config: Config, game: str) -> None:
     folder = shlex.quote(str(result.folder))
     print(f"{'Finished' if result.finished else 'Stopped'} after {result.steps:,} steps.")
     for name, value in result.results.items():
@@ -40,14 +61,29 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"  {name}: {value:+.4f}")
     print(f"The agent is in {folder}. For its curves: tensorboard --logdir {folder}")
     if not result.finished:
-        again = f"jugurk train {arguments.game} --out {folder}"
-        if "WORLD_SIZE" in os.environ:
-            again = "the same torchrun command, with"
+        words = ["jugurk", "train", game, "--out", str(result.folder)]
+        for part in filter(config.is_users, PARTS):
+            words += [f"--{part}", getattr(config.settings, part)]
+        again = (
+            "the same torchrun command, with" if "WORLD_SIZE" in os.environ else shlex.join(words)
+        )
         print(f"To continue: {again} --resume")
 
 
-def _new_folder(game: str) -> str:
-    number = 1
-    while os.path.exists(folder := os.path.join("runs", f"{game}-{number}")):
-        number += 1
-    return folder
+@contextlib.contextmanager
+def _folder(out: str | None, game: str) -> Iterator[Path]:
+    """A new folder is made at once, so that another run cannot choose the same."""
+    if out:
+        yield users_path(out)
+        return
+    for number in itertools.count(1):
+        folder = Path("runs", f"{game.rpartition(':')[2]}-{number}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    try:
+        yield folder
+    finally:
+        # It goes again only if the run never began, and left it empty.
+        with contextlib.suppress(OSError):
+            folder.rmdir()

@@ -8,20 +8,38 @@ import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from jugurk.agents.neural import checkpoint
+from jugurk.training import train
+from jugurk.training.collector import forward_of
+from jugurk.training.config import resolve
+from jugurk.training.learner import Learner
 
 TINY = {
     "steps": 6000,
     "tables": 64,
     "batch": 512,
     "minibatches": 2,
-    "hidden": [16],
-    "critic_hidden": [16],
+    "hidden": [16, 8],
+    "critic_hidden": [16, 8],
     "evaluations": 2,
     "evaluation_games": 8,
     "threads": 1,
     "device": "cpu",
 }
 COMMAND = [sys.executable, "-m", "jugurk.cli"]
+
+
+def tiny(game, out, **settings):
+    return train(game, out, progress=False, **TINY | settings)
+
+
+def learner_for(rules, **settings):
+    return Learner(resolve(rules.game, None, rules, TINY | settings))
+
+
+def collected(learner):
+    """The next batch, without learning from it."""
+    networks = [forward_of(each, compiled=True) for each in learner.networks[:3]]
+    return learner._collector.collect(networks, np.random.default_rng(0), np.inf)[0]
 
 
 def flags(**settings):

@@ -1,20 +1,54 @@
-"""The record of the learner's decisions, with each seat's linked in the order it made them."""
+"""The rollout buffer: the learner's decisions, each linked to its seat's next."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from ..common.arrays import Array
-from ..common.compiler import kernel
-from .advantages import GAME_OVER, NO_ROW, PENDING
+from ..common.compiler import inlined, kernel
+
+# In place of the row of the same seat's next decision.
+GAME_OVER = -1
+PENDING = -2
+NO_ROW = -1
+
+
+class Widths(NamedTuple):
+    """What a row of the buffer holds. Its features are the first three, in this order."""
+
+    encoded: int
+    summary: int
+    privileged: int
+    choices: int
+    seats: int
+    history: int = 0
+    event_width: int = 0
+    keeps_hands: bool = False
+
+    @property
+    def public(self) -> int:
+        """The features that the seat itself could know."""
+        return self.encoded + self.summary
+
+    def columns(self) -> list[tuple[Any, tuple[int, ...]]]:
+        """The type and shape of each of `Decisions`."""
+        return [
+            (np.float32, (self.public + self.privileged,)),
+            (np.bool_, (self.choices,)),
+            (np.float32, (self.choices,)),
+            (np.int64, ()),
+            (np.float32, ()),
+            (np.int64, ()),
+            (np.int32, (self.seats,)),
+            (np.int16, (self.history, self.event_width)),
+            (np.int64, (self.seats * self.keeps_hands,)),
+        ]
 
 
 class Decisions(NamedTuple):
     """One row for each move at which the learner had more than one choice."""
 
     features: Array
-    """The policy's inputs, then the privileged features that only the critic is given."""
     available: Array
     probabilities: Array
     choice: Array
@@ -24,88 +58,70 @@ class Decisions(NamedTuple):
     """The row of the seat's next decision, GAME_OVER or PENDING."""
     waiting: Array
     """[rows, seats]: the other seats' latest rows when this one was decided, or NO_ROW."""
+    history: Array
+    hands: Array
+    """[rows, seats]: each seat's cards as bits, counted from the one that decides."""
 
     @classmethod
-    def empty(
-        cls, rows: int, features: int, choices: int, seats: int, pinned: bool = False
-    ) -> "Decisions":
-        def column(dtype: torch.dtype, *shape: int) -> Array:
-            return torch.zeros((rows, *shape), dtype=dtype, pin_memory=pinned).numpy()
-
-        return cls(
-            features=column(torch.float32, features),
-            available=column(torch.bool, choices),
-            probabilities=column(torch.float32, choices),
-            choice=column(torch.int64),
-            reward=column(torch.float32),
-            following=column(torch.int64),
-            waiting=column(torch.int32, seats),
-        )
+    def empty(cls, rows: int, widths: Widths) -> "Decisions":
+        return cls(*(np.zeros((rows, *shape), kind) for kind, shape in widths.columns()))
 
     def rows(self, start: int, stop: int) -> "Decisions":
         return Decisions(*(column[start:stop] for column in self))
 
 
-@kernel
-def admit(
-    decisions: Decisions,
-    row: int,
-    latest: Array,
-    tables: Array,
-    seats: Array,
-    features: Array,
-    choices: Array,
-    rows: Array,
-) -> int:
-    """Add from `row` on those of `tables` that offer a choice, and return the next free row.
+@inlined
+def mark_available(choices: Array, available: Array) -> bool:
+    """Note the choices that some action leads to. Returns whether there are several."""
+    for choice in range(len(available)):
+        available[choice] = False
+    offered = 0
+    for choice in choices:
+        if choice >= 0:
+            offered += not available[choice]
+            available[choice] = True
+    return offered > 1
 
-    `latest[table, seat]` is the seat's pending row. `rows` gets each table's row, or NO_ROW.
-    """
-    for index in range(len(tables)):
-        table, available = tables[index], decisions.available[row]
-        for choice in range(len(available)):
-            available[choice] = False
-        offered = 0
-        for choice in choices[table]:
-            if choice >= 0:
-                offered += not available[choice]
-                available[choice] = True
-        rows[index] = NO_ROW
-        if offered > 1:
-            source, target = features[table], decisions.features[row]
-            for column in range(len(source)):
-                target[column] = source[column]
-            decisions.reward[row] = 0
-            decisions.following[row] = PENDING
-            for seat in range(latest.shape[1]):
-                decisions.waiting[row, seat] = latest[table, seat]
-            decisions.waiting[row, seats[table]] = NO_ROW
-            if latest[table, seats[table]] != NO_ROW:
-                decisions.following[latest[table, seats[table]]] = row
-            latest[table, seats[table]] = rows[index] = row
-            row += 1
-    return row
+
+@kernel
+def link(decisions: Decisions, first: int, latest: Array, tables: Array, seats: Array) -> None:
+    """Open a row for each of `tables`, from `first` on. `latest` has each seat's last."""
+    for index, table in enumerate(tables):
+        row, seat = first + index, seats[table]
+        decisions.reward[row] = 0
+        decisions.following[row] = PENDING
+        for other in range(latest.shape[1]):
+            decisions.waiting[row, other] = NO_ROW if other == seat else latest[table, other]
+        if latest[table, seat] != NO_ROW:
+            decisions.following[latest[table, seat]] = row
+        latest[table, seat] = row
 
 
 @kernel
 def act(
-    chosen: Array, tables: Array, rows: Array, choices: Array, uniforms: Array, actions: Array
+    tables: Array, deciding: Array, chosen: Array, choices: Array, uniforms: Array, actions: Array
 ) -> None:
-    """Draw each table's action evenly from its choice, or from all where it had only one."""
-    for index in range(len(tables)):
-        choice_of = choices[tables[index]]
-        wanted = np.int16(-1 if rows[index] == NO_ROW else chosen[rows[index]])
-        if wanted < 0:
-            for choice in choice_of:
-                wanted = max(wanted, choice)
-        members = 0
-        for choice in choice_of:
-            members += choice == wanted
+    """Draw each table's action evenly from its choice.
+
+    `chosen` goes with `deciding`, and the rest of `tables` had only one choice.
+    """
+    row = 0
+    for index, table in enumerate(tables):
+        choice_of, wanted = choices[table], np.int16(-1)
+        if row < len(deciding) and deciding[row] == table:
+            wanted = np.int16(chosen[row])
+            row += 1
+        else:
+            for action in range(len(choice_of)):
+                wanted = max(wanted, choice_of[action])
+        members = np.int16(0)
+        for action in range(len(choice_of)):
+            members = np.int16(members + (choice_of[action] == wanted))
         skip = int(uniforms[index] * members)
         for action in range(len(choice_of)):
             skip -= choice_of[action] == wanted
             if skip < 0:
-                actions[tables[index]] = action
+                actions[table] = action
                 break
 
 

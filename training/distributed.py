@@ -2,14 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
-from llvmlite.binding import get_host_cpu_features
-from torch import distributed
+from torch import Tensor, distributed
 
 from ..common.arrays import Array
+from .hardware import shares_a_gpu
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,21 @@ class Ranks:
     def is_first(self) -> bool:
         return self.rank == 0
 
-    def average_gradients(self, optimiser: torch.optim.Optimizer) -> None:
+    def average_gradients(self, weights: Sequence[Tensor]) -> None:
         if self.count == 1:
             return
-        gradients = [weight.grad for group in optimiser.param_groups for weight in group["params"]]
-        flat = torch.cat([gradient.flatten() for gradient in gradients])
-        distributed.all_reduce(flat)
-        parts = (flat / self.count).split([gradient.numel() for gradient in gradients])
-        for gradient, part in zip(gradients, parts, strict=True):
-            gradient.copy_(part.view_as(gradient))
+        # A weight that one rank's loss did not reach may have been reached by another's.
+        for weight in weights:
+            if weight.grad is None:
+                weight.grad = torch.zeros_like(weight)
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        _together(gradients, lambda flat: distributed.all_reduce(flat.div_(self.count)))
+
+    def follow_first(self, module: torch.nn.Module) -> None:
+        """Take the first rank's weights. Unlike processors find unlike bases for SOAP."""
+        if self.count > 1:
+            tensors = [each for each in module.state_dict().values() if each.is_floating_point()]
+            _together(tensors, lambda flat: distributed.broadcast(flat, 0))
 
     def sums(self, values: Sequence[float]) -> list[float]:
         if self.count == 1:
@@ -47,26 +53,13 @@ class Ranks:
         return everyones
 
 
-def device_named(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, index = name.partition(":")
-    if kind not in ("cpu", "cuda") or (index and not index.isdecimal()):
-        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}")
-    if kind == "cpu":
-        return torch.device("cpu")
-    number = int(index or os.environ.get("LOCAL_RANK", "0"))
-    if number >= torch.cuda.device_count():
-        raise ValueError(f"device is {name!r}, but PyTorch finds no such GPU")
-    return torch.device("cuda", number)
-
-
-def precision_named(name: str, device: torch.device) -> torch.dtype:
-    if name == "auto":
-        # Other processors emulate bfloat16, which is slower than float32.
-        is_native = device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
-        return torch.bfloat16 if is_native else torch.float32
-    return torch.bfloat16 if name == "bfloat16" else torch.float32
+def _together(tensors: Sequence[Tensor], exchange: Callable[[Tensor], object]) -> None:
+    """One message for all of them."""
+    flat = torch.cat([tensor.flatten() for tensor in tensors])
+    exchange(flat)
+    parts = flat.split([tensor.numel() for tensor in tensors])
+    for tensor, part in zip(tensors, parts, strict=True):
+        tensor.copy_(part.view_as(tensor))
 
 
 @contextlib.contextmanager
@@ -77,18 +70,11 @@ def joined(device: torch.device) -> Iterator[Ranks]:
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    # NCCL refuses two ranks on one GPU.
+    distributed.init_process_group(
+        "nccl" if device.type == "cuda" and not shares_a_gpu() else "gloo"
+    )
     try:
         yield Ranks(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()
-
-
-@contextlib.contextmanager
-def torch_threads(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -1,122 +1,155 @@
-"""All that a run has learned and must keep: networks, optimiser, tables and counters."""
+"""All that a run has learned and must keep: networks, optimisers, tables and counters."""
 
 import copy
 import math
 import time
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from ..agents.contract import Agent
-from ..agents.neural.checkpoint import Checkpoint, Header, layout_name, network_arrays
+from ..agents.neural.building import new_policy
+from ..agents.neural.checkpoint import (
+    BUILT_IN_NETWORKS,
+    Checkpoint,
+    Header,
+    layout_name,
+    network_arrays,
+)
 from ..agents.neural.encoding import encoding_for
-from ..agents.neural.network import Perceptron, blank_perceptron
+from ..agents.neural.network import Network, Perceptron, blank_perceptron, load_arrays, own_switches
 from ..agents.neural.policy import NetworkPolicy
 from ..common.arrays import Array
-from .distributed import Ranks, precision_named, torch_threads
-from .ppo import Networks, move_toward, update
-from .rollout import Rollout
-from .settings import Settings
-from .soap import Soap
-from .tasks.task import Task
+from .collector import Collector, forward_of
+from .config import Config
+from .distributed import Ranks
+from .hardware import device_named, is_narrow, precision_for, threads_for
+from .memory import require_room, widths_for
+from .ppo import Updater, move_toward
+from .starting import load_start, shaped_like, starting_point
 
-# Networks this small gain nothing from more.
-_MOST_CPU_THREADS = 4
 # Independent random streams of one seed.
-_WEIGHTS, _DEALS, _ACTIONS, _EVALUATION = range(4)
+_WEIGHTS, _DEALS, _ACTIONS, _EVALUATION, _USERS = range(5)
 # In a checkpoint "policy" is the one to play, which is the average.
 _SAVED_AS = ("learner", "critic", "magnet", "policy")
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+class Networks(NamedTuple):
+    policy: Network
+    critic: Perceptron
+    magnet: Network
+    average: Network
 
 
 class Learner:
+    """`start` stands in for the setting `start_from`."""
+
     def __init__(
-        self,
-        task: Task,
-        settings: Settings,
-        ranks: Ranks,
-        opponents: Sequence[Agent] = (),
-        start: Checkpoint | None = None,
+        self, config: Config, start: Checkpoint | None = None, ranks: Ranks | None = None
     ) -> None:
-        self.task, self.settings, self.ranks = task, settings, ranks
+        self._ticked = time.monotonic()
+        start = start or starting_point(config)
+        self.config = config = shaped_like(start, config)
+        self.task, self.settings = task, settings = config.task(), config.settings
+        self.ranks = ranks = ranks or Ranks(device_named(settings.device))
         self.steps = self.updates = 0
-        self.seconds = 0.0
-        name = start.header.encoding if start else settings.encoding
-        self._encoding = encoding_for(name, task.name, task.observation_size, task.actions)
-        most = _MOST_CPU_THREADS if ranks.device.type == "cpu" else math.inf
-        self._threads = settings.threads or int(min(torch.get_num_threads(), most))
+        self.seconds = self._clock = self._evaluating = self._reserved = 0.0
+        self._encoding = encoding_for(
+            settings.encoding, task.name, task.observation_size, task.actions
+        )
+        self._widths = widths = widths_for(task, self._encoding, settings)
+        require_room(task, widths, settings)
+        self._threads = threads_for(settings)
+        precision = precision_for(settings, ranks.device)
+        self._is_compiled = (
+            ranks.device.type == "cpu" and precision == torch.float32 and is_narrow(settings)
+        )
+        with own_switches(seed=self._seed(_USERS)):
+            policy, critic = self._first_networks(start, precision)
+            self.networks = Networks(policy, critic, copy.deepcopy(policy), copy.deepcopy(policy))
+            self._updater = Updater(
+                policy, critic, settings, widths, ranks, config.part("loss"), self._is_compiled
+            )
+        is_alone = task.runs_users_code or settings.network not in BUILT_IN_NETWORKS
+        self._shares = 1 if is_alone else min(self._threads, settings.tables)
         deals = self._seed(_DEALS, ranks.rank)
-        self._rollout = Rollout(
-            task, self._encoding, settings, opponents, deals, self._threads, ranks.device
-        )
-        policy, critic = (network.to(ranks.device) for network in self._first_networks(start))
-        policy.precision = critic.precision = precision_named(settings.precision, ranks.device)
-        self.networks = Networks(policy, critic, copy.deepcopy(policy), copy.deepcopy(policy))
-        self._weights = [*policy.parameters(), *critic.parameters()]
-        self._optimiser = (
-            Soap([*policy.layers, *critic.layers])
-            if settings.optimiser == "soap"
-            else torch.optim.Adam(self._weights, fused=True)
-        )
+        self._collector = Collector(task, self._encoding, widths, settings, deals, self._shares)
 
     @property
     def progress(self) -> float:
         """The share of the run that is done."""
         steps, minutes = self.settings.steps, self.settings.minutes or math.inf
-        return min(self.steps / steps if steps else self.seconds / (60 * minutes), 1.0)
+        return min(self.steps / steps if steps else self._clock / (60 * minutes), 1.0)
 
     def iterate(self) -> dict[str, float]:
         """Gather one batch and learn from it. Returns curves to log, by name."""
-        began, settings, ranks = time.perf_counter(), self.settings, self.ranks
+        began, settings, ranks = time.monotonic(), self.settings, self.ranks
         generator = np.random.default_rng(self._seed(_ACTIONS, ranks.rank, self.updates))
         left = ((settings.steps or math.inf) - self.steps) / ranks.count
-        with torch_threads(self._threads):
-            decisions, *counts = self._rollout.gather(self.networks.policy, generator, left)
-            curves = update(
-                self.networks, self._optimiser, decisions, settings, self.progress, generator, ranks
+        # PyTorch's own threads spin while they wait, so it has them only when asked to.
+        asked = 1 if self._updater.is_compiled else settings.threads or 1
+        seed = self._seed(_USERS, ranks.rank, self.updates)
+        with own_switches(asked, seed), np.errstate(all="ignore"):
+            with own_switches(asked if self._shares == 1 else 1):
+                forwards = [forward_of(each, self._is_compiled) for each in self.networks[:3]]
+                batch, played = self._collector.collect(forwards, generator, left)
+            curves = self._updater.update(*batch, self.progress, generator, self._threads)
+            is_whole = all(abs(value) < _LARGEST for value in curves.values()) and all(
+                weight.isfinite().all()
+                for each in self.networks[:2]
+                for weight in each.parameters()
             )
-        is_broken = not (
-            all(map(math.isfinite, curves.values()))
-            and all(weight.isfinite().all() for weight in self._weights)
+            policy, _, magnet, average = self.networks
+            move_toward(magnet, policy, settings.magnet_rate)
+            move_toward(average, policy, 1 / (1 + settings.averaging * self.updates))
+        times = np.array([time.monotonic() - began, self._tick()]) * ranks.is_first
+        steps, games, truncated, seconds, clock, broken = ranks.sums(
+            [*played, *times, not is_whole]
         )
-        took = (time.perf_counter() - began) / ranks.count
-        steps, games, truncated, seconds, broken = ranks.sums([*counts, took, is_broken])
         if broken:
-            raise FloatingPointError(f"the loss stopped being finite after {self.steps:,} steps")
-        rate = 1 / (1 + settings.averaging * self.updates)
-        move_toward(self.networks.average, self.networks.policy, rate)
+            raise FloatingPointError("the loss stopped being finite")
         self.steps += int(steps)
         self.updates += 1
-        self.seconds += seconds
+        self.seconds += float(seconds)
+        self._clock += float(clock)
         if games:
             curves |= {"game/length": steps / games, "game/truncated": truncated / games}
-        return curves | {"speed/steps_per_second": steps / seconds}
+        return curves | {"speed/steps_per_second": steps / float(seconds)}
 
     def policy(self, greedy: bool = False) -> NetworkPolicy:
         """A frozen copy of the agent as it stands."""
-        return NetworkPolicy(self.agent(), self.task.observation_size, self.task.actions, greedy)
+        sizes = self.task.observation_size, self.task.actions
+        return NetworkPolicy(self.agent(greedy), *sizes, network=self.config.part("network"))
 
     def evaluate(self) -> dict[str, float]:
-        with torch_threads(1):
-            games = self.settings.evaluation_games
-            return self.task.evaluate(self.policy(), games, self._seed(_EVALUATION))
+        began, games = time.monotonic(), self.settings.evaluation_games
+        with np.errstate(all="ignore"):
+            curves = self.task.evaluate(self.policy(), games, self._seed(_EVALUATION))
+        self._evaluating = time.monotonic() - began
+        return curves
 
-    def agent(self) -> Checkpoint:
+    def agent(self, greedy: bool = False) -> Checkpoint:
         """The averaged policy, and the critic for training that starts from it."""
         arrays = network_arrays("policy", self.networks.average)
-        return Checkpoint(self._header(), arrays | network_arrays("critic", self.networks.critic))
+        arrays |= network_arrays("critic", self.networks.critic)
+        return Checkpoint(self._header(greedy), arrays)
 
     def snapshot(self) -> Checkpoint:
         """All that `restore` needs. Every rank must call this together."""
-        arrays: dict[str, Array] = {}
+        arrays: dict[str, Array] = self._updater.arrays()
         for network, name in zip(self.networks, _SAVED_AS, strict=True):
             arrays |= network_arrays(name, network)
-        for index, moments in self._optimiser.state_dict()["state"].items():
-            for name, tensor in moments.items():
-                arrays[f"optimiser{index}/{name}"] = tensor.cpu().numpy().copy()
-        for rank, tables in enumerate(self.ranks.gather(self._rollout.arrays())):
+        for rank, tables in enumerate(self.ranks.gather(self._collector.arrays())):
             arrays |= {f"rank{rank}/{name}": array for name, array in tables.items()}
-        header = self._header(updates=self.updates, seconds=self.seconds, ranks=self.ranks.count)
+        header = self._header()
+        header.progress.update(
+            updates=self.updates,
+            seconds=self.seconds,
+            clock=self._clock,
+            ranks=self.ranks.count,
+            config=self.config.as_toml(),
+        )
         return Checkpoint(header, arrays)
 
     def restore(self, saved: Checkpoint) -> None:
@@ -128,34 +161,50 @@ class Learner:
             )
         self.steps = saved.header.steps
         self.updates, self.seconds = progress["updates"], progress["seconds"]
-        for network, name in zip(self.networks, _SAVED_AS, strict=True):
-            network.load_state_dict(saved.network(name).state_dict())
-        moments = {
-            index: {name: torch.tensor(array) for name, array in group.items()}
-            for index in range(len(self._weights))
-            if (group := saved.group(f"optimiser{index}"))
-        }
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
-        self._rollout.restore(saved.group(f"rank{self.ranks.rank}"))
+        self._clock = progress.get("clock", self.seconds)
+        with own_switches():
+            for network, name in zip(self.networks, _SAVED_AS, strict=True):
+                load_arrays(network, saved.group(name))
+            self._updater.restore(saved.group)
+        self._collector.restore(saved.group(f"rank{self.ranks.rank}"))
 
-    def _first_networks(self, start: Checkpoint | None) -> tuple[Perceptron, Perceptron]:
-        settings, encoding = self.settings, self._encoding
+    def _tick(self) -> float:
+        """Seconds since the last tick. The time for a last evaluation is counted in advance."""
+        before = self._ticked + self._reserved
+        self._ticked, self._reserved = time.monotonic(), self._evaluating
+        return max(self._ticked + self._reserved - before, 0)
+
+    def _first_networks(
+        self, start: Checkpoint | None, precision: torch.dtype
+    ) -> tuple[Network, Perceptron]:
+        settings, widths, first_logits = self.settings, self._widths, self.task.first_logits
         generator = torch.Generator().manual_seed(self._seed(_WEIGHTS))
-        seen_by_critic = encoding.features + self.task.privileged * settings.critic_sees_cards
-        policy = blank_perceptron(encoding.features, settings.hidden, encoding.choices)
-        critic = blank_perceptron(seen_by_critic, settings.critic_hidden, encoding.choices)
-        with torch_threads(1):
-            policy.initialise(generator, self.task.first_logits)
-            critic.initialise(generator)
-        if start is None:
-            return policy, critic
-        old_critic = start.network("critic")
-        return start.network("policy"), old_critic if old_critic.inputs == critic.inputs else critic
+        users_class = self.config.part("network")
+        policy = new_policy(self._header(), self._encoding, users_class, generator, first_logits)
+        seen_by_critic = widths.public + widths.privileged * settings.critic_sees_cards
+        critic = blank_perceptron(seen_by_critic, settings.critic_hidden, widths.choices)
+        critic.initialise(generator)
+        if start:
+            load_start(start, policy, critic, widths)
+        for network in (policy, critic):
+            self.ranks.follow_first(network.to(self.ranks.device).eval())
+            if isinstance(network, Perceptron):
+                network.precision = precision
+        return policy, critic
 
-    def _header(self, **progress: float) -> Header:
-        name = self.task.name
-        encoding = self._encoding.name
-        return Header(name, layout_name(name), encoding, self.task.rules, self.steps, progress)
+    def _header(self, greedy: bool = False) -> Header:
+        name, settings = self.task.name, self.settings
+        return Header(
+            game=name,
+            layout=layout_name(name),
+            encoding=self._encoding.name,
+            rules=self.task.rules,
+            steps=self.steps,
+            network=settings.network,
+            hidden=list(settings.hidden),
+            history=settings.history,
+            greedy=greedy,
+        )
 
     def _seed(self, *purpose: int) -> int:
         sequence = np.random.SeedSequence(self.settings.seed, spawn_key=purpose)

@@ -1,167 +1,233 @@
-"""One update: PPO, regularised toward a magnet that follows the policy slowly."""
+"""One update: PPO's passes over a batch, for the policy and the critic."""
 
-from typing import NamedTuple
+import collections
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ..agents.neural.network import Perceptron, masked
-from .advantages import PENDING, estimate_advantages, subtract_control_variates
-from .buffer import Decisions
+from ..agents.neural.network import Network, Perceptron
+from ..common.arrays import Array
+from .advantages import Estimates
+from .buffer import Decisions, Widths
 from .distributed import Ranks
-from .settings import Settings
-
-# The policy's own value estimate is for people to read, and must not crowd out the policy.
-_ESTIMATE_WEIGHT = 0.02
-_CHUNK = 4096
-CURVES = (
-    "loss/policy",
-    "loss/value",
-    "policy/entropy",
-    "policy/magnet_distance",
-    "policy/clipped",
+from .gradients import Gradients
+from .hardware import side_by_side
+from .loss import (
+    POLICY_CURVES,
+    VALUE_CURVE,
+    Coefficients,
+    loss_terms,
+    minibatch,
+    users_loss,
+    zero_head,
 )
+from .settings import Settings
+from .soap import Soap
+
+_NORMS = ("policy/gradient_norm", "critic/gradient_norm")
+_EXPLAINED = "critic/explained_variance"
+CURVES = (*POLICY_CURVES, VALUE_CURVE, *_NORMS, _EXPLAINED)
+_USERS_LOSS = "loss"
 
 
-class Networks(NamedTuple):
-    policy: Perceptron
-    critic: Perceptron
-    magnet: Perceptron
-    average: Perceptron
+class Stepper:
+    """A network and its optimiser."""
+
+    def __init__(self, network: nn.Module, optimiser: str, ranks: Ranks) -> None:
+        self.network, self._ranks = network, ranks
+        self.weights = list(network.parameters())
+        self._trained = [each for each in self.weights if each.requires_grad]
+        self._optimiser = (
+            Soap(network) if optimiser == "soap" else torch.optim.Adam(self.weights, fused=True)
+        )
+
+    def step(self, rate: float) -> float:
+        """Follow the gradients, and return their norm."""
+        for weight in self._trained:
+            if weight.grad is not None and weight.grad.is_sparse:
+                weight.grad = weight.grad.to_dense()
+        self._ranks.average_gradients(self._trained)
+        gradients = [each.grad.flatten() for each in self._trained if each.grad is not None]
+        norm = float(torch.cat(gradients).norm()) if gradients else 0.0
+        for group in self._optimiser.param_groups:
+            group["lr"] = rate
+        self._optimiser.step()
+        self._ranks.follow_first(self.network)
+        return norm
+
+    def moments(self) -> list[dict[str, Array]]:
+        """The optimiser's state for each weight."""
+        states = (self._optimiser.state.get(weight, {}) for weight in self.weights)
+        return [{name: each.cpu().numpy().copy() for name, each in s.items()} for s in states]
+
+    def restore(self, moments: Iterator[Mapping[str, Array]]) -> None:
+        for weight, state in zip(self.weights, moments, strict=False):
+            self._optimiser.state[weight] = {
+                name: torch.tensor(array, device=weight.device) for name, array in state.items()
+            }
 
 
-class Samples(NamedTuple):
-    """Decisions, and their advantages and returns."""
+class Updater:
+    """Learns by the compiled gradients where it can, and otherwise through PyTorch."""
 
-    features: Tensor
-    available: Tensor
-    choice: Tensor
-    old_probability: Tensor
-    choice_advantages: Tensor
-    """Of every choice, as the critic sees it. Zero without `action_values`."""
-    advantage: Tensor
-    """How much better the choice made turned out than the critic thought."""
-    returns: Tensor
-    """The estimated return after the choice made."""
+    def __init__(
+        self,
+        policy: Network,
+        critic: Perceptron,
+        settings: Settings,
+        widths: Widths,
+        ranks: Ranks,
+        loss: Any = None,
+        compiled: bool = False,
+    ) -> None:
+        self._policy, self._critic, self._loss = policy, critic, loss
+        self._settings, self._widths, self._ranks = settings, widths, ranks
+        if not any(weight.requires_grad for weight in policy.parameters()):
+            raise ValueError(f"network {settings.network!r} has no weights to train")
+        self._steppers = [Stepper(each, settings.optimiser, ranks) for each in (policy, critic)]
+        self.heads = nn.ModuleDict()
+        """What a user's loss trains besides: its heads, and its own weights if it is a module."""
+        if isinstance(loss, nn.Module) and list(loss.parameters()):
+            self.heads[_USERS_LOSS] = loss.to(ranks.device)
+        self._head_steppers: dict[str, Stepper] = {}
+        self._gradients = []
+        if compiled and not loss and isinstance(policy, Perceptron):
+            self._gradients = [Gradients(policy, True), Gradients(critic, False)]
 
+    @property
+    def is_compiled(self) -> bool:
+        return bool(self._gradients)
 
-def update(
-    networks: Networks,
-    optimiser: torch.optim.Optimizer,
-    decisions: Decisions,
-    settings: Settings,
-    progress: float,
-    generator: np.random.Generator,
-    ranks: Ranks,
-) -> dict[str, float]:
-    """Learn from one batch, and return the means of `CURVES`."""
-    samples = with_advantages(networks.critic, decisions, settings)
-    finished = np.flatnonzero(decisions.following != PENDING)
-    for group in optimiser.param_groups:
-        group["lr"] = settings.scheduled("learning_rate", progress)
-    totals = torch.zeros(len(CURVES), device=samples.returns.device)
-    for _ in range(settings.epochs):
-        order = torch.from_numpy(generator.permutation(finished)).to(totals.device)
-        for rows in order.tensor_split(settings.minibatches):
-            minibatch = Samples(*(column.index_select(0, rows) for column in samples))
-            total, curves = loss(networks, minibatch, settings, progress)
-            optimiser.zero_grad()
-            total.backward()
-            ranks.average_gradients(optimiser)
-            optimiser.step()
-            totals += curves
-    move_toward(networks.magnet, networks.policy, settings.magnet_rate)
-    means = totals / (settings.epochs * settings.minibatches)
-    return dict(zip(CURVES, means.tolist(), strict=True))
+    def update(
+        self,
+        decisions: Decisions,
+        estimates: Estimates,
+        finished: Array,
+        progress: float,
+        generator: np.random.Generator,
+        threads: int,
+    ) -> dict[str, float]:
+        """Learn from the `finished` rows, and return the means of the curves."""
+        settings = self._settings
+        weights = Coefficients.at(settings, progress)
+        rate = settings.scheduled("learning_rate", progress)
+        learners: list[Callable[[Array], dict[str, float]]] = [
+            functools.partial(self._compiled_step, side, decisions, estimates, weights, rate)
+            for side in range(len(self._gradients))
+        ] or [functools.partial(self._pytorch_step, decisions, estimates, weights, rate)]
+        points = collections.defaultdict(list)
+        for _ in range(settings.epochs):
+            batches = np.array_split(generator.permutation(finished), settings.minibatches)
+            # The two networks share nothing, but ranks must exchange gradients in one order.
+            jobs = [functools.partial(list, map(learn, batches)) for learn in learners]
+            for steps in side_by_side(jobs, threads if self._ranks.count == 1 else 1):
+                for name, value in (point for step in steps for point in step.items()):
+                    points[name].append(value)
+        curves = {name: sum(values) / len(values) for name, values in points.items()}
+        return curves | {_EXPLAINED: _explained_variance(estimates, finished)}
+
+    def arrays(self) -> dict[str, Array]:
+        """The heads and the optimisers' states."""
+        heads = self.heads.state_dict().items()
+        arrays = {f"heads/{name}": tensor.cpu().numpy().copy() for name, tensor in heads}
+        moments = (state for stepper in self._all_steppers() for state in stepper.moments())
+        for index, state in enumerate(moments):
+            arrays |= {f"optimiser{index}/{name}": array for name, array in state.items()}
+        return arrays
+
+    def restore(self, group: Callable[[str], dict[str, Array]]) -> None:
+        heads = group("heads")
+        for key, array in heads.items():
+            if (name := key.removesuffix(".weight")) != key and name.split(".")[
+                0
+            ] not in self.heads:
+                self.heads[name] = zero_head(array.shape[1], len(array), self._ranks.device)
+        self.heads.load_state_dict({name: torch.tensor(array) for name, array in heads.items()})
+        steppers = self._all_steppers()
+        count = sum(len(stepper.weights) for stepper in steppers)
+        moments = (group(f"optimiser{index}") for index in range(count))
+        for stepper in steppers:
+            stepper.restore(moments)
+
+    def _all_steppers(self) -> list[Stepper]:
+        for name, head in self.heads.items():
+            if name not in self._head_steppers:
+                self._head_steppers[name] = Stepper(head, self._settings.optimiser, self._ranks)
+        return [*self._steppers, *(self._head_steppers[name] for name in sorted(self.heads))]
+
+    def _compiled_step(
+        self,
+        side: int,
+        decisions: Decisions,
+        estimates: Estimates,
+        weights: Coefficients,
+        rate: float,
+        rows: Array,
+    ) -> dict[str, float]:
+        curves = self._gradients[side](decisions, estimates, rows, weights)
+        return curves | {_NORMS[side]: self._steppers[side].step(rate)}
+
+    def _pytorch_step(
+        self,
+        decisions: Decisions,
+        estimates: Estimates,
+        weights: Coefficients,
+        rate: float,
+        rows: Array,
+    ) -> dict[str, float]:
+        policy, critic, settings = self._policy, self._critic, self._settings
+        for network in (policy, critic, self.heads):
+            network.zero_grad()
+        curves: dict[str, Tensor] = {}
+        # A mean over nothing would be NaN, and normalisation needs two rows.
+        if len(rows) > (not isinstance(policy, Perceptron)):
+            batch = minibatch(
+                policy.train(),
+                critic,
+                self.heads,
+                decisions,
+                estimates,
+                rows,
+                self._widths,
+                settings.action_values,
+            )
+            terms, curves = loss_terms(batch, weights)
+            total, own = torch.stack(list(terms.values())).sum(), {}
+            if self._loss:
+                total, own = users_loss(f"loss {settings.loss!r}", self._loss, batch, terms)
+            total.backward()  # type: ignore[no-untyped-call]
+            policy.eval()
+            curves |= own
+        values = {name: float(value.detach()) for name, value in curves.items()}
+        norms = [stepper.step(rate) for stepper in self._all_steppers()]
+        if _are_finite([*values.values()]) and not _are_finite(norms):
+            parts = {"network": settings.network, "loss": settings.loss}
+            named = " or ".join(f"{part} {name!r}" for part, name in parts.items() if name)
+            raise FloatingPointError(f"the gradient of {named} is not finite")
+        return values | dict(zip(_NORMS, norms, strict=False))
 
 
 @torch.no_grad()
-def with_advantages(critic: Perceptron, decisions: Decisions, settings: Settings) -> Samples:
-    device = next(critic.parameters()).device
-    features, available, probabilities, choice = (
-        torch.from_numpy(column).to(device, non_blocking=True) for column in decisions[:4]
-    )
-    features, choice = features.to(critic.precision), choice[:, None]
-    values = torch.cat([_values(critic, chunk, settings) for chunk in features.split(_CHUNK)])
-    expected = (probabilities * values).sum(1)
-    chosen = values.gather(1, choice)[:, 0]
-    subtract_control_variates(
-        decisions.waiting, (chosen - expected).cpu().numpy(), decisions.reward
-    )
-    advantages = np.empty_like(decisions.reward)
-    estimate_advantages(
-        decisions.following,
-        decisions.reward,
-        expected.cpu().numpy(),
-        chosen.contiguous().cpu().numpy(),
-        settings.trace,
-        advantages,
-    )
-    advantage = torch.from_numpy(advantages).to(device)
-    return Samples(
-        features=features,
-        available=available,
-        choice=choice,
-        old_probability=probabilities.gather(1, choice)[:, 0],
-        choice_advantages=values - expected[:, None],
-        advantage=advantage,
-        returns=chosen + advantage,
-    )
+def move_toward(follower: nn.Module, leader: nn.Module, rate: float) -> None:
+    pairs = zip(follower.state_dict().values(), leader.state_dict().values(), strict=True)
+    moved = set()
+    for follows, leads in pairs:
+        # Tied weights come up twice.
+        if follows.data_ptr() not in moved:
+            moved.add(follows.data_ptr())
+            follows.copy_(follows.lerp(leads, rate) if leads.is_floating_point() else leads)
 
 
-def loss(
-    networks: Networks, samples: Samples, settings: Settings, progress: float
-) -> tuple[Tensor, Tensor]:
-    """The loss to minimise, and the values of `CURVES`."""
-    # A minibatch can be empty, and a mean over nothing would be NaN.
-    rows = max(len(samples.choice), 1)
-    visible = samples.features[:, : networks.policy.inputs]
-    logits, estimate = networks.policy(visible)
-    logits = masked(logits, samples.available)
-    probabilities, logs = logits.softmax(1), logits.log_softmax(1)
-
-    # The critic's advantages count for every choice. PPO's clipped term corrects them by what
-    # really followed the choice made, so that a wrong critic adds little but noise.
-    ratio = probabilities.gather(1, samples.choice)[:, 0] / samples.old_probability
-    clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-    correction = torch.minimum(ratio * samples.advantage, clipped * samples.advantage)
-    policy_loss = -((probabilities * samples.choice_advantages).sum() + correction.sum()) / rows
-
-    entropy = -(probabilities * logs).sum() / rows
-    # Unlike the entropy's, this gradient does not vanish with a choice's probability. Bad
-    # choices stay rare but alive, so the policy keeps learning how to answer them.
-    barrier = -(logs * samples.available).sum() / rows
-    magnet_distance = torch.zeros_like(entropy)
-    if settings.magnet:
-        with torch.no_grad():
-            magnet_logs = masked(networks.magnet(visible)[0], samples.available).log_softmax(1)
-        magnet_distance = -entropy - (probabilities * magnet_logs).sum() / rows
-
-    chosen = _values(networks.critic, samples.features, settings).gather(1, samples.choice)[:, 0]
-    value_loss = (chosen - samples.returns).square().sum() / rows
-    estimate_loss = (estimate - samples.returns).square().sum() / rows
-
-    total = (
-        policy_loss
-        + settings.magnet * magnet_distance
-        - settings.scheduled("entropy", progress) * entropy
-        + settings.scheduled("barrier", progress) * barrier
-        + value_loss
-        + _ESTIMATE_WEIGHT * estimate_loss
-    )
-    curves = (policy_loss, value_loss, entropy, magnet_distance, (ratio != clipped).sum() / rows)
-    return total, torch.stack(curves).detach()
+def _explained_variance(estimates: Estimates, rows: Array) -> float:
+    """1 for a critic that foresees every return, and 0 for one no better than their mean."""
+    spread = estimates.returns[rows].var() if len(rows) else 0
+    return float(1 - estimates.advantage[rows].var() / spread) if spread else 0.0
 
 
-@torch.no_grad()
-def move_toward(follower: Perceptron, leader: Perceptron, rate: float) -> None:
-    for follows, leads in zip(follower.parameters(), leader.parameters(), strict=True):
-        follows.lerp_(leads, rate)
-
-
-def _values(critic: Perceptron, features: Tensor, settings: Settings) -> Tensor:
-    """[rows, choices]: the return that the critic expects after each choice."""
-    differences, value = critic(features)
-    values: Tensor = value[:, None].expand_as(differences)
-    return values + differences if settings.action_values else values
+def _are_finite(values: Sequence[float]) -> bool:
+    return all(map(math.isfinite, values))

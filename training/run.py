@@ -5,26 +5,33 @@ import dataclasses
 import functools
 import math
 import os
-import signal
-import threading
 import time
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from torch.utils.tensorboard import SummaryWriter
+import numpy as np
 
-from .. import agents
-from ..agents import trained
-from ..agents.neural import checkpoint
-from ..agents.neural.checkpoint import Checkpoint
+from ..agents import Agent
+from ..agents.neural.policy import NetworkPolicy
 from ..common.files import users_path
-from ..common.progress import Report, progress_bar
+from ..common.progress import progress_bar
 from ..envs.core.game import GameRules
-from .config import Config, ConfigSource, resolve
-from .distributed import device_named, joined
+from .checks import check, replaced
+from .config import Config, ConfigSource
+from .curves import CurveWriter
+from .distributed import joined
 from .folder import RunFolder
+from .hardware import device_named
 from .learner import Learner
+from .starting import shaped_like, starting_point
+from .stopping import held_signals
+
+__all__ = ["Report", "Run", "check", "train", "train_config"]
+
+Reason = Literal["signal", "minutes", "callback"]
+_REASONS: tuple[Reason, ...] = ("signal", "callback", "minutes")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,12 +41,30 @@ class Run:
     seconds: float
     """Spent gathering and learning, over all the times that the run was resumed."""
     finished: bool
-    """False if a signal or `minutes` stopped it early. It can then be resumed."""
-    results: dict[str, float]
+    """False if it stopped early. It can then be resumed."""
+    results: dict[str, float] = dataclasses.field(hash=False)
     """The latest value of each curve that this call logged."""
+    stopped_by: Reason | None = None
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+
+class Report:
+    """What a callback is given after each update. Curves that it adds are logged too."""
+
+    def __init__(self, learner: Learner, curves: dict[str, float]) -> None:
+        self.steps, self.progress, self.curves = learner.steps, learner.progress, curves
+        self._saved, self._config, self._task = learner.agent(), learner.config, learner.task
+
+    @functools.cached_property
+    def agent(self) -> Agent | NetworkPolicy:
+        """As it stood after this update. For poker it is a bare policy."""
+        config, sizes = self._config, (self._task.observation_size, self._task.actions)
+        policy = NetworkPolicy(self._saved, *sizes, network=config.part("network"))
+        if not config.all_rules:
+            return policy
+        return Agent(f"step-{self.steps}", policy, config.all_rules[0], config.settings.seed)
 
 
 def train(
@@ -55,97 +80,107 @@ def train(
     """Train an agent in the new folder `out`, where `agents.make(out, rules)` finds it.
 
     `config` is a TOML file, the name of one that ships with the package, or a mapping of the
-    same form. `rules` and `settings`, the fields of `Settings`, override it. Ctrl-C and SIGTERM
+    same form. `rules` and `settings`, the fields of `Settings`, override it. `network`, `loss`,
+    `shaping`, `callback` and `opponents` take objects as well as names. Ctrl-C and SIGTERM
     save and stop, and `resume=True` continues exactly where the last checkpoint was made.
     """
-    folder = RunFolder(users_path(out))
+    resolved = RunFolder(users_path(out)).config_for(game, config, rules, settings, resume)
+    return train_config(resolved, out, resume, progress)
+
+
+def train_config(
+    config: Config,
+    out: str | os.PathLike[str],
+    resume: bool = False,
+    progress: bool = True,
+    pass_on_sigterm: bool = True,
+    should_stop: Callable[[], bool] = bool,
+) -> Run:
+    """`should_stop` is asked after each update, and counts as a signal."""
+    began, folder = time.monotonic(), RunFolder(users_path(out))
     folder.require_free(resume)
-    if config is None and resume and folder.config_file.exists():
-        config = folder.config_file
-        if resolve(game, config).settings.steps:
-            # There `minutes` limited one call, not the run.
-            settings.setdefault("minutes", None)
-    resolved = resolve(
-        game, config, vars(rules) if isinstance(rules, GameRules) else rules, settings
-    )
-    saved = folder.saved_state(game)
-    start = (saved or _starting_point(resolved)) if resolved.settings.start_from else None
-    resolved = _shaped_like(start, resolved)
-    folder.require_same(resolved)
-    chosen = resolved.settings
-    opponents = _opponents(resolved)
+    saved = folder.saved_state(config.game)
+    start = (saved or starting_point(config)) if config.settings.start_from else None
+    asked, config = config, shaped_like(start, config)
+    folder.require_same(config, saved)
+    for name, reason in replaced(asked, config).items():
+        warnings.warn(f"the setting {name} is not used: {reason}", stacklevel=3)
+    callback, settings = config.part("callback"), config.settings
+    deadline = began + 60 * (settings.minutes if settings.steps and settings.minutes else math.inf)
 
     with contextlib.ExitStack() as stack:
-        ranks = stack.enter_context(joined(device_named(chosen.device)))
-        learner = Learner(resolved.task(), chosen, ranks, opponents, start)
+        holding = stack.enter_context(contextlib.ExitStack())
+        ranks = stack.enter_context(joined(device_named(settings.device)))
+        learner = Learner(config, start, ranks)
         if saved:
             learner.restore(saved)
-        stop = stack.enter_context(_stop_requests())
+        signals = holding.enter_context(held_signals(pass_on_sigterm))
         writer = None
         if ranks.is_first:
-            stack.enter_context(folder.claimed(resolved, resume))
+            stack.enter_context(folder.claimed(config, resume))
             if learner.progress < 1:
-                writer = stack.enter_context(folder.curve_writer(learner.steps))
-            else:
+                writer = CurveWriter(folder.path, learner.steps)
+            elif saved:
                 # A kill may have come between the last checkpoint's two files.
-                folder.save_agent(learner.agent())
-        is_shown = progress and writer is not None
-        report = stack.enter_context(progress_bar(f"Training {game}", is_shown))
-        results = _learn(learner, folder, writer, report, stop)
-    return Run(folder.path, learner.steps, learner.seconds, learner.progress == 1, results)
+                folder.catch_up(learner.agent())
+        show = stack.enter_context(
+            progress_bar(f"Training {config.game}", progress and bool(writer))
+        )
 
+        def reasons(curves: dict[str, float]) -> list[bool]:
+            answer = callback(Report(learner, curves)) if callback and writer else None
+            is_refused = isinstance(answer, bool | np.bool_) and not answer
+            return [bool(signals) or should_stop(), is_refused, time.monotonic() > deadline]
 
-def check(config: Config) -> None:
-    """Raise now if an agent, a checkpoint or the device that `config` names cannot be had."""
-    device_named(config.settings.device)
-    _opponents(config)
-    if config.settings.start_from:
-        _starting_point(config)
+        results, reason = _learn(learner, folder, writer, show, reasons)
+    finished = learner.progress == 1
+    stopped_by = None if finished else reason
+    return Run(folder.path, learner.steps, learner.seconds, finished, results, stopped_by)
 
 
 def _learn(
     learner: Learner,
     folder: RunFolder,
-    writer: SummaryWriter | None,
-    report: Report,
-    stop: threading.Event,
-) -> dict[str, float]:
+    writer: CurveWriter | None,
+    show: Callable[[float, str], None],
+    reasons_to_stop: Callable[[dict[str, float]], list[bool]],
+) -> tuple[dict[str, float], Reason | None]:
     """Only the first rank has a `writer`, and only it touches the folder."""
     settings = learner.settings
     results: dict[str, float] = {}
-    limit = settings.minutes if settings.steps else None
-    deadline = time.monotonic() + 60 * (limit or math.inf)
 
     def save() -> float:
         state = learner.snapshot()
         if writer:
-            writer.flush()
             folder.save(state, learner.agent())
         return time.monotonic() + settings.save_seconds
 
-    next_save, must_stop = save(), 0.0
-    while learner.progress < 1 and not must_stop:
-        before = learner.progress
+    show(learner.progress, "starting")
+    next_save, reason = save(), None
+    while (before := learner.progress) < 1 and not reason:
         try:
             curves = learner.iterate()
         except FloatingPointError as error:
             raise FloatingPointError(
-                f"{error}; {folder.path} keeps the last good checkpoint"
+                f"{error} after {learner.steps:,} steps; "
+                f"{folder.path} keeps the last good checkpoint"
             ) from error
         is_milestone = settings.is_milestone(before, learner.progress)
+        if writer and is_milestone:
+            show(before, f"{_status(learner.steps, results | curves)}, evaluating")
+            curves |= learner.evaluate()
+            folder.keep_snapshot(learner.agent())
+        *votes, is_due = learner.ranks.sums(
+            [*reasons_to_stop(curves), time.monotonic() > next_save]
+        )
+        reason = next((name for name, vote in zip(_REASONS, votes, strict=True) if vote), None)
         if writer:
-            if is_milestone:
-                curves |= learner.evaluate()
-                folder.keep_snapshot(learner.agent())
-            for name, value in curves.items():
-                writer.add_scalar(name, value, learner.steps)
+            writer.add(curves, learner.steps)
         results |= curves
-        report(learner.progress, _status(learner.steps, results))
-        now = time.monotonic()
-        must_stop, is_due = learner.ranks.sums([stop.is_set() or now > deadline, now > next_save])
-        if must_stop or is_due or is_milestone or learner.progress == 1:
+        show(learner.progress, _status(learner.steps, results))
+        if reason or is_due or is_milestone or learner.progress == 1:
             next_save = save()
-    return results
+    return results, reason
 
 
 def _status(steps: int, results: dict[str, float]) -> str:
@@ -155,49 +190,3 @@ def _status(steps: int, results: dict[str, float]) -> str:
     if "exact/exploitability" in results:
         parts.append(f"exploitability {results['exact/exploitability']:.3f}")
     return ", ".join(parts)
-
-
-def _opponents(config: Config) -> list[agents.Agent]:
-    names, seed = config.settings.opponents, config.settings.seed
-    make = functools.cache(agents.make)
-    return [make(name, rules, seed) for name in names for rules in config.all_rules]
-
-
-def _starting_point(config: Config) -> Checkpoint:
-    name = str(config.settings.start_from)
-    if name == "trained" and config.all_rules:
-        return trained.shipped(config.all_rules[0]).checkpoint
-    return checkpoint.load(users_path(name), config.game)
-
-
-def _shaped_like(start: Checkpoint | None, config: Config) -> Config:
-    """A run that starts from a checkpoint takes its networks' shapes from there."""
-    if start is None:
-        return config
-    shapes: dict[str, Any] = {
-        "encoding": start.header.encoding,
-        "hidden": start.network("policy").hidden,
-        "critic_hidden": start.network("critic").hidden,
-    }
-    return dataclasses.replace(config, settings=dataclasses.replace(config.settings, **shapes))
-
-
-@contextlib.contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Turn Ctrl-C and SIGTERM into a flag, so that no update is left half done.
-
-    A second Ctrl-C does not wait, and leaves the last checkpoint as it was.
-    """
-    stop = threading.Event()
-
-    def request(number: int, _frame: object) -> None:
-        if stop.is_set() and number == signal.SIGINT:
-            raise KeyboardInterrupt
-        stop.set()
-
-    with contextlib.ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                before = signal.signal(number, request)
-                stack.callback(signal.signal, number, before)
-        yield stop

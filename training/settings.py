@@ -1,16 +1,21 @@
 """The trainer's settings."""
 
 import dataclasses
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from ..common.options import Options, option
+from ..agents.neural.checkpoint import BUILT_IN_NETWORKS, GRU, MLP
+from ..common.options import Options, option, real_number, suggestion, word
 from ..envs.batch import MAX_THREADS
+from ..envs.core.history import MAX_HISTORY
 from ..envs.core.tables import MAX_TABLES
 from .tasks.aids import AIDS
 
 MAX_BATCH = 4_000_000
 MAX_WIDTH = 4096
 MAX_LAYERS = 16
+# The networks' numbers end not far above this.
+LARGEST = 1e30
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -23,8 +28,20 @@ class Settings(Options):
 
     start_from: str | None = option(None, "a checkpoint, a run folder or 'trained' to start from")
     opponents: tuple[str, ...] = option((), "fixed agents to train against")
+    opponent_weights: tuple[float, ...] = option(
+        (), "each one's part of their tables", 0, LARGEST, added=True
+    )
     opponent_share: float = option(1.0, "the share of tables that have those opponents", 0, 1)
     hoards: float = option(0.0, "Jug: the share of tables that start with cards drawn", 0, 1)
+
+    network: str = option(MLP, "'mlp', 'gru' or your own module:Class", added=True)
+    history: int = option(
+        0, "how many of the latest events it is given", 0, MAX_HISTORY, added=True
+    )
+    loss: str | None = option(None, "your own module:function(batch, terms)", added=True)
+    shaping: Mapping[str, float] | str | None = None
+    """Pay for each of the game's named deeds, or your own `module:function(steps)`."""
+    callback: str | None = option(None, "a module:function(report) for each update", added=True)
 
     encoding: Literal["symmetric", "plain"] = option("symmetric", "what the networks are given")
     hidden: tuple[int, ...] = option((64, 64), "widths of the policy's layers", 1, MAX_WIDTH)
@@ -37,25 +54,27 @@ class Settings(Options):
     minibatches: int = option(8, "gradient steps in one pass over a batch", 1, MAX_BATCH)
     epochs: int = option(1, "passes over each batch", 1, 1000)
     optimiser: Literal["soap", "adam"] = option("soap", "Adam in a decorrelated basis, or plain")
-    learning_rate: float = option(5e-3, "the step size", 0)
-    final_learning_rate: float = option(5e-4, "the step size at the end", 0)
-    clip: float = option(0.2, "PPO's limit on the change of a probability", 0)
+    learning_rate: float = option(5e-3, "the step size", 0, LARGEST)
+    final_learning_rate: float = option(5e-4, "the step size at the end", 0, LARGEST)
+    clip: float = option(0.2, "PPO's limit on the change of a probability", 0, LARGEST)
     trace: float = option(0.7, "lambda: 0 trusts the critic, 1 the game's result", 0, 1)
 
-    entropy: float = option(0.008, "the pull toward even choices", 0)
-    final_entropy: float = option(0.002, "that pull at the end", 0)
-    barrier: float = option(0.0005, "the push that keeps every choice from dying out", 0)
-    final_barrier: float = option(0.0001, "that push at the end", 0)
-    magnet: float = option(0.16, "the pull toward the magnet, a slow copy of the policy", 0)
+    entropy: float = option(0.008, "the pull toward even choices", 0, LARGEST)
+    final_entropy: float = option(0.002, "that pull at the end", 0, LARGEST)
+    barrier: float = option(0.0005, "the push that keeps every choice from dying out", 0, LARGEST)
+    final_barrier: float = option(0.0001, "that push at the end", 0, LARGEST)
+    magnet: float = option(
+        0.16, "the pull toward the magnet, a slow copy of the policy", 0, LARGEST
+    )
     magnet_rate: float = option(0.15, "how far the magnet moves to the policy each update", 0, 1)
     averaging: float = option(0.1, "the saved agent averages this share of the run so far", 0, 1)
 
     evaluations: int = option(10, "times in a run to evaluate and keep a snapshot", 0, 10_000)
     evaluation_games: int = option(2000, "games against each baseline", 2, 10_000_000)
     save_seconds: float = option(30.0, "the longest time between checkpoints", 0)
-    threads: int | None = option(None, "threads for the games and PyTorch", 1, MAX_THREADS)
+    threads: int | None = option(None, "threads to gather and learn on", 1, MAX_THREADS)
     precision: Literal["auto", "float32", "bfloat16"] = option(
-        "auto", "what the networks multiply in; 'auto' is bfloat16 on a CPU that has it"
+        "auto", "what perceptrons multiply in; 'auto' is bfloat16 for wide ones"
     )
     device: str = option("auto", "'cpu', 'cuda', or 'auto' for CUDA where there is one")
 
@@ -72,6 +91,38 @@ class Settings(Options):
         for name in ("hidden", "critic_hidden"):
             if len(getattr(self, name)) > MAX_LAYERS:
                 raise ValueError(f"{name} must have at most {MAX_LAYERS} layers")
+        self._check_opponents()
+        self._check_parts()
+
+    def _check_opponents(self) -> None:
+        weights, count = self.opponent_weights, len(self.opponents)
+        if weights and len(weights) != count:
+            raise ValueError(f"opponent_weights has {len(weights)} weights for {count} opponents")
+        if weights and not any(weights):
+            raise ValueError("opponent_weights must not all be 0")
+
+    def _check_parts(self) -> None:
+        if ":" not in self.network:
+            object.__setattr__(self, "network", word(self.network))
+            if self.network not in BUILT_IN_NETWORKS:
+                hint = suggestion(self.network, BUILT_IN_NETWORKS)
+                raise ValueError(f"unknown network {self.network!r}; {hint} (or give module:Class)")
+        if self.network == GRU and not self.history:
+            raise ValueError("the network 'gru' reads events, so history must be at least 1")
+        if isinstance(self.shaping, Mapping):
+            prices = {
+                word(name): real_number(f"shaping.{name}", price, -LARGEST, LARGEST)
+                for name, price in self.shaping.items()
+            }
+            object.__setattr__(self, "shaping", prices or None)
+        elif not isinstance(self.shaping, str | None):
+            raise TypeError(
+                f"shaping must be a table of prices or a function, not {self.shaping!r}"
+            )
+
+    def stored(self) -> dict[str, Any]:
+        values = super().stored().items()
+        return {name: value for name, value in values if value or name != "shaping"}
 
     def require_fit(self, game: str) -> None:
         if self.hoards and not AIDS[game].start_state:

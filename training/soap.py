@@ -4,7 +4,7 @@ Positions that seldom come up barely move the weights under plain Adam, and thos
 that an exploiter aims for. In this basis they get steps of the same size as the common ones.
 """
 
-from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,47 +13,66 @@ _MOMENTUM = 0.9
 _MEMORY = 0.99
 _REFRESH_STEPS = 32
 _EPSILON = 1e-9
+# A basis costs the cube of its side, which a table of embeddings does not repay.
+_LONGEST_SIDE = 512
 
 
 class Soap(torch.optim.Optimizer):
-    """For linear layers. A layer's bias is treated as one more column of its weights."""
+    """A linear layer's bias is one more column of its weights. What is no matrix gets Adam."""
 
-    def __init__(self, layers: Iterable[nn.Module]) -> None:
-        super().__init__([{"params": list(layer.parameters())} for layer in layers], {"lr": 0.0})
+    def __init__(self, network: nn.Module) -> None:
+        left, groups = dict.fromkeys(network.parameters()), []
+        for layer in network.modules():
+            pair = list(layer.parameters()) if isinstance(layer, nn.Linear) else []
+            if len(pair) == 2 and all(each in left and each.requires_grad for each in pair):
+                groups.append({"params": pair, "rotates": True})
+                left = {each: None for each in left if each not in set(pair)}
+        for each in left:
+            is_small = each.dim() > 1 and max(len(each), each[0].numel()) <= _LONGEST_SIDE
+            groups.append({"params": [each], "rotates": is_small})
+        super().__init__(groups, {"lr": 0.0})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            weight, bias = group["params"]
-            gradient = torch.cat([weight.grad, bias.grad[:, None]], dim=1)
-            change = _direction(self.state[weight], gradient)
-            weight.sub_(change[:, :-1], alpha=group["lr"])
-            bias.sub_(change[:, -1], alpha=group["lr"])
+            weights = group["params"]
+            if any(each.grad is None for each in weights):
+                continue
+            rows = len(weights[0]) if group["rotates"] else 1
+            columns = [each.grad.reshape(rows, -1) for each in weights]
+            change = _direction(self.state[weights[0]], torch.cat(columns, 1), group["rotates"])
+            parts = change.split([each.shape[1] for each in columns], 1)
+            for weight, part in zip(weights, parts, strict=True):
+                weight.sub_(part.reshape(weight.shape), alpha=group["lr"])
 
 
-def _direction(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
+def _direction(state: dict[str, Any], gradient: Tensor, rotates: bool) -> Tensor:
     if not state:
-        outputs, inputs = gradient.shape
         state["step"] = torch.zeros(())
         state["mean"], state["square"] = torch.zeros_like(gradient), torch.zeros_like(gradient)
-        state["left_moments"] = gradient.new_zeros(outputs, outputs)
-        state["right_moments"] = gradient.new_zeros(inputs, inputs)
     step = int(state["step"].add_(1))
-    state["left_moments"].addmm_(gradient, gradient.T, beta=_MEMORY)
-    state["right_moments"].addmm_(gradient.T, gradient, beta=_MEMORY)
-    if step % _REFRESH_STEPS == 1:
-        state["left"] = _eigenvectors(state["left_moments"])
-        state["right"] = _eigenvectors(state["right_moments"])
+    mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM)
+    if not rotates:
+        return _adam(state["square"], gradient, mean.clone(), step)
+    for side, factor in (("left", gradient), ("right", gradient.T)):
+        if step == 1:
+            state[f"{side}_moments"] = gradient.new_zeros(len(factor), len(factor))
+        moments = state[f"{side}_moments"].addmm_(factor, factor.T, beta=_MEMORY)
+        if step % _REFRESH_STEPS == 1:
+            state[side] = _eigenvectors(moments)
     left, right = state["left"], state["right"]
-    state["mean"].lerp_(gradient, 1 - _MOMENTUM)
-    state["square"].lerp_((left.T @ gradient @ right).square_(), 1 - _MEMORY)
-    mean = left.T @ state["mean"] @ right
-    scale = (state["square"] / (1 - _MEMORY**step)).sqrt_().add_(_EPSILON)
+    rotated = _adam(state["square"], left.T @ gradient @ right, left.T @ mean @ right, step)
+    return left @ rotated @ right.T  # type: ignore[no-any-return]
+
+
+def _adam(square: Tensor, gradient: Tensor, mean: Tensor, step: int) -> Tensor:
+    square.lerp_(gradient.square_(), 1 - _MEMORY)
+    scale = (square / (1 - _MEMORY**step)).sqrt_().add_(_EPSILON)
     # Just after a refresh, `square` can lag behind the new basis; no step may exceed Adam's.
-    return left @ mean.div_(scale.mul_(1 - _MOMENTUM**step)).clamp_(-1, 1) @ right.T
+    return mean.div_(scale.mul_(1 - _MOMENTUM**step)).clamp_(-1, 1)
 
 
 def _eigenvectors(moments: Tensor) -> Tensor:
     """In the order of their eigenvalues, so that `square` still fits them after a refresh."""
     vectors: Tensor = torch.linalg.eigh(moments.double().nan_to_num(0, 0, 0)).eigenvectors
-    return vectors.float().contiguous()
+    return vectors.to(moments.dtype).contiguous()

@@ -1,23 +1,57 @@
-"""The policy and its critic."""
+"""The networks in PyTorch: the perceptron, the GRU, and a frame around a user's own."""
 
+import contextlib
 import itertools
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from ...common.arrays import Array
+from ...envs.core.cards import CARDS, RANKS, SUIT_WORDS
+from ...envs.core.events import NO_EVENTS
+from .parts import blamed
 
 Module = TypeVar("Module", bound=nn.Module)
 
 # Low enough that an unavailable choice has no probability, and finite so that 0 * it is 0.
-_UNAVAILABLE = -1e9
+_UNAVAILABLE = -1e30
 # In bfloat16, PyTorch compiles and keeps a kernel for every shape that it meets.
 _ROW_BLOCK = 128
+# The GRU tells so many values of an event's column apart. Four columns are a set of cards.
+_EVENT_VALUES = 64
+_CARD_SET = [NO_EVENTS.layout[suit] for suit in SUIT_WORDS]
 
 
-class Perceptron(nn.Module):
+@dataclass(frozen=True)
+class Spec:
+    """What a network is made for."""
+
+    inputs: int
+    choices: int
+    history: int
+    event_width: int
+    hidden: tuple[int, ...]
+    """The setting of that name, which a user's network may follow."""
+
+
+class Outputs(NamedTuple):
+    logits: Tensor
+    value: Tensor | None
+    hidden: Tensor | None
+    """What the last layer was given."""
+
+
+class Network(nn.Module):
+    inputs: int
+
+    def outputs(self, features: Tensor, history: Tensor | None = None) -> Outputs:
+        raise NotImplementedError
+
+
+class Perceptron(Network):
     """Gives one number for each choice, and one for the position as a whole."""
 
     def __init__(self, inputs: int, hidden: Sequence[int], choices: int) -> None:
@@ -25,8 +59,8 @@ class Perceptron(nn.Module):
         self.inputs, self.hidden = inputs, tuple(hidden)
         # What the layers multiply in. Weights and outputs are always float32.
         self.precision = torch.float32
-        widths = [inputs, *hidden, choices + 1]
-        self.layers = nn.ModuleList(itertools.starmap(nn.Linear, itertools.pairwise(widths)))
+        self.widths = (inputs, *hidden, choices + 1)
+        self.layers = nn.ModuleList(itertools.starmap(nn.Linear, itertools.pairwise(self.widths)))
 
     def initialise(self, generator: torch.Generator, last_outputs: Sequence[float] = ()) -> None:
         """Start with all outputs near zero, but for those of the last few choices."""
@@ -37,19 +71,99 @@ class Perceptron(nn.Module):
             nn.init.zeros_(bias := layer.bias)
         bias.data[len(bias) - len(last_outputs) :] = torch.tensor(last_outputs)
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor, history: Tensor | None = None) -> tuple[Tensor, Any]:
+        return self.outputs(features)[:2]
+
+    def outputs(self, features: Tensor, history: Tensor | None = None) -> Outputs:
         *hidden, last = self.layers
         rows, features = len(features), features.to(self.precision)
         if self.precision == torch.bfloat16 and rows % _ROW_BLOCK:
             features = nn.functional.pad(features, (0, 0, 0, -rows % _ROW_BLOCK))
         for layer in hidden:
             features = self._through(layer, features).relu_()
-        outputs = self._through(last, features)[:rows]
-        return outputs[:, 1:].float(), outputs[:, 0].float()
+        outputs = self._through(last, features)[:rows].float()
+        return Outputs(outputs[:, 1:], outputs[:, 0], features[:rows])
 
-    def _through(self, layer: nn.Module, features: Tensor) -> Tensor:
-        weight, bias = (each.to(self.precision) for each in layer.parameters())
+    def _through(self, layer: Any, features: Tensor) -> Tensor:
+        weight, bias = layer.weight.to(self.precision), layer.bias.to(self.precision)
         return nn.functional.linear(features, weight, bias)
+
+
+class Recurrent(Network):
+    """A GRU reads the events, oldest first, and a perceptron gets its state with the features."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__()
+        self.inputs, width = spec.inputs, (spec.hidden or (64,))[0]
+        self._columns = [column for column in range(spec.event_width) if column not in _CARD_SET]
+        self.embedding = nn.EmbeddingBag(len(self._columns) * _EVENT_VALUES, width, mode="sum")
+        nn.init.normal_(self.embedding.weight, std=len(self._columns) ** -0.5)
+        self.cards = nn.Linear(CARDS, width)
+        self.cell = nn.GRUCell(width, width)
+        self.top = Perceptron(spec.inputs + width, spec.hidden, spec.choices)
+
+    def outputs(self, features: Tensor, history: Tensor | None = None) -> Outputs:
+        assert history is not None
+        # Most of a history is padding. With the longest first, each step reads a prefix of rows.
+        is_told = history.any(2)
+        order = is_told.sum(1).argsort(descending=True, stable=True)
+        is_told = is_told[order].T
+        state = features.new_zeros(0, self.cell.hidden_size)
+        for read in self._read(history[order].transpose(0, 1)[is_told]).split(
+            is_told.sum(1).tolist()
+        ):
+            if len(read):
+                state = self.cell(read, _with_rows(state, len(read)))
+        state = _with_rows(state, len(order))[order.argsort()]
+        return self.top.outputs(torch.cat([features, state], dim=1))
+
+    def _read(self, events: Tensor) -> Tensor:
+        offsets = torch.arange(len(self._columns), device=events.device) * _EVENT_VALUES
+        values = events[:, self._columns].clamp(0, _EVENT_VALUES - 1) + offsets
+        cards = events[:, _CARD_SET, None] >> torch.arange(RANKS, device=events.device) & 1
+        read: Tensor = self.embedding(values) + self.cards(cards.flatten(1).float())
+        return read
+
+
+def _with_rows(state: Tensor, rows: int) -> Tensor:
+    return nn.functional.pad(state, (0, 0, 0, rows - len(state)))
+
+
+class UsersNetwork(Network):
+    """Checks a user's module, and adds the game's first logits to what it returns."""
+
+    first_logits: Tensor
+
+    def __init__(self, name: str, factory: Any, spec: Spec) -> None:
+        super().__init__()
+        self.inputs, self._part = spec.inputs, f"network {name!r}"
+        with blamed(self._part):
+            self.model = factory(spec)
+        if not isinstance(self.model, nn.Module):
+            raise TypeError(f"{self._part} must be a torch.nn.Module, not {self.model!r:.80}")
+        self.register_buffer("first_logits", torch.zeros(spec.choices))
+        # A first pass checks the shapes, and gives lazy layers their weights.
+        history = torch.zeros(2, spec.history, spec.event_width, dtype=torch.int64)
+        history[:, -1:, :1] = 1
+        with torch.no_grad():
+            self.eval().outputs(torch.zeros(2, spec.inputs), history if spec.history else None)
+
+    def outputs(self, features: Tensor, history: Tensor | None = None) -> Outputs:
+        given: list[Tensor] = []
+        with contextlib.ExitStack() as hooks, blamed(self._part):
+            for layer in self.model.modules() if torch.is_grad_enabled() else ():
+                if isinstance(layer, nn.Linear):
+                    note = layer.register_forward_pre_hook(lambda _, inputs: given.extend(inputs))
+                    hooks.enter_context(note)
+            # A copy, because the features are the buffer's own memory.
+            logits = self.model(features.clone(), history)
+        wanted = (len(features), len(self.first_logits))
+        if not isinstance(logits, Tensor) or logits.shape != wanted:
+            got = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else type(logits)
+            raise ValueError(f"{self._part} must return logits of shape {wanted}, not {got}")
+        if not logits.isfinite().all():
+            raise FloatingPointError(f"{self._part} returned NaN or infinity")
+        return Outputs(logits.float() + self.first_logits, None, given[-1] if given else None)
 
 
 def blank_perceptron(inputs: int, hidden: Sequence[int], choices: int) -> Perceptron:
@@ -59,10 +173,47 @@ def blank_perceptron(inputs: int, hidden: Sequence[int], choices: int) -> Percep
 
 
 def load_arrays(network: Module, arrays: Mapping[str, Array]) -> Module:
-    network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    try:
+        network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    except RuntimeError as error:
+        raise ValueError(f"the saved weights do not fit the network: {error}") from error
     return network
 
 
 def masked(logits: Tensor, available: Tensor) -> Tensor:
     """`logits`, ready for a softmax over the available choices."""
     return torch.where(available, logits, _UNAVAILABLE)
+
+
+def tensors(network: Network, features: Array, history: Array | None) -> tuple[Tensor, Any]:
+    """The network's arguments, from rows that may hold more features than it reads."""
+    device = next(network.parameters(), torch.empty(0)).device
+    seen = torch.from_numpy(features).to(device, non_blocking=True)[:, : network.inputs]
+    if history is None or not history.shape[1]:
+        return seen, None
+    return seen, torch.tensor(history, device=device).long()
+
+
+@contextlib.contextmanager
+def own_switches(threads: int = 1, seed: int | None = None) -> Iterator[None]:
+    """Set aside the caller's global switches of PyTorch and, given a seed, its generators.
+
+    With one thread PyTorch starts no pool, which would spin on a busy machine and hang in a fork.
+    """
+    with contextlib.ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(threads)
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        if torch.get_default_device().type != "cpu":
+            stack.enter_context(torch.device("cpu"))
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        stack.enter_context(torch.autocast("cpu", enabled=False))
+        if seed is not None:
+            gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+            stack.enter_context(torch.random.fork_rng(gpus))
+            torch.default_generator.manual_seed(seed)
+            if gpus:
+                torch.cuda.manual_seed(seed)
+        yield

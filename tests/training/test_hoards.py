@@ -1,28 +1,34 @@
 import numpy as np
 import pytest
-from tiny_runs import TINY
+from tiny_runs import TINY, collected, learner_for
 
-from jugurk import agents
 from jugurk.envs import jug
 from jugurk.training import train
-from jugurk.training.tasks.cards import CardTask
 
 
 @pytest.mark.parametrize("players", [2, 5])
 def test_the_last_tables_begin_every_game_with_cards_from_the_stock(players):
+    seen, masks, ended = [], [], [np.ones(400, bool)]
+
+    def noted(steps):
+        seen.append(jug.GAME.records(steps.observation))
+        masks.append(steps.action_mask)
+        ended.append(steps.terminated | steps.truncated)
+        return np.zeros(400)
+
     rules = jug.Rules(players=players, max_turns=1)
-    arena, player = CardTask([rules]).arena(400, 0, 1, hoards=0.25), agents.make("random", rules, 0)
-    step, is_new, openings = arena.reset(), np.ones(400, bool), []
-    for _ in range(60):
-        seen = jug.GAME.records(step.observation)
-        sizes, stock = np.rint(52 * seen["hand_sizes"][:, :players]), np.rint(52 * seen["stock"])
+    collected(learner_for(rules, tables=400, batch=20_000, hoards=0.25, shaping=noted))
+    openings = []
+    for records, mask, is_new in zip(seen, masks, ended, strict=False):
+        sizes, stock = (
+            np.rint(52 * records["hand_sizes"][:, :players]),
+            np.rint(52 * records["stock"]),
+        )
         assert (sizes.sum(1) + stock == 51)[is_new].all()
         assert (sizes[:300][is_new[:300]] == 5).all()
-        np.testing.assert_array_equal(step.action_mask[is_new, :52], seen["hand"][is_new])
-        np.testing.assert_array_equal(step.action_mask[is_new, 65], stock[is_new] > 0)
+        np.testing.assert_array_equal(mask[is_new, :52], records["hand"][is_new])
+        np.testing.assert_array_equal(mask[is_new, 65], stock[is_new] > 0)
         openings.append(sizes[300:][is_new[300:]])
-        step = arena.step(player.sample(step.observation, step.action_mask))
-        is_new = step.terminated | step.truncated
     later = np.concatenate(openings[1:])
     assert (later.min(0) == 5).all()
     assert (later.max(0) > 20).all()

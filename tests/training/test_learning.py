@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-import torch
-from tiny_runs import TINY
+from tiny_runs import learner_for
 
 from jugurk import agents
 from jugurk.agents.neural import encoding as encodings
@@ -9,11 +8,6 @@ from jugurk.envs import agurk, jug
 from jugurk.envs.core.game import game_of
 from jugurk.evaluation import play_match
 from jugurk.training import train
-from jugurk.training.distributed import Ranks
-from jugurk.training.learner import Learner
-from jugurk.training.ppo import loss, with_advantages
-from jugurk.training.settings import Settings
-from jugurk.training.tasks.cards import CardTask
 
 GAMES = {"jug": jug, "agurk": agurk}
 TABLES = [
@@ -22,10 +16,6 @@ TABLES = [
     *(agurk.Rules(players=players) for players in range(2, 9)),
     agurk.Rules(cards=8, elimination=True, reward="points", limit=1),
 ]
-
-
-def learner_for(rules, **settings):
-    return Learner(CardTask([rules]), Settings(**TINY | settings), Ranks(torch.device("cpu")))
 
 
 @pytest.mark.parametrize("encoding", ["symmetric", "plain"])
@@ -38,38 +28,6 @@ def test_every_table_size_trains(rules, encoding):
     after = learner.agent().arrays
     assert all(not np.array_equal(before[name], after[name]) for name in before)
     assert play_match(learner.policy(), "random", rules, games=8).games >= 8
-
-
-def test_half_precision_learns_what_full_precision_does():
-    def first_gradient(precision):
-        learner = learner_for(jug.Rules(), precision=precision)
-        networks, settings = learner.networks, learner.settings
-        source = learner_for(jug.Rules(), precision="float32")
-        generator = np.random.default_rng(0)
-        decisions = source._rollout.gather(source.networks.policy, generator, 5000).decisions
-        loss(networks, with_advantages(networks.critic, decisions, settings), settings, 0.0)[
-            0
-        ].backward()
-        return torch.cat([weight.grad.flatten() for weight in networks.policy.parameters()])
-
-    half, full = first_gradient("bfloat16"), first_gradient("float32")
-    assert 0 < (half - full).norm() < 0.1 * full.norm()
-
-
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-@pytest.mark.parametrize("scale", [1, 1e4])
-def test_loss_and_gradients_are_finite_with_one_choice_and_huge_logits(scale, precision):
-    learner = learner_for(jug.Rules(), precision=precision)
-    networks, settings = learner.networks, learner.settings
-    decisions = learner._rollout.gather(networks.policy, np.random.default_rng(0), 500).decisions
-    decisions.available[::2] = np.eye(24, dtype=bool)[decisions.choice[::2]]
-    networks.policy.layers[-1].weight.data *= scale
-    total, curves = loss(
-        networks, with_advantages(networks.critic, decisions, settings), settings, 0.0
-    )
-    total.backward()
-    assert curves.isfinite().all()
-    assert all(weight.grad.isfinite().all() for weight in networks.policy.parameters())
 
 
 @pytest.mark.parametrize("rules", TABLES, ids=str)
@@ -111,11 +69,15 @@ def test_the_leduc_tree_plays_as_openspiel_does():
 
     task = PokerTask("leduc_poker")
     assert task.exploitability(Uniform(None)) == pytest.approx(2.3736, abs=1e-4)
-    arena, generator = task.arena(4096, 0, 1), np.random.default_rng(0)
-    step, returns = arena.reset(), []
-    for _ in range(400):
-        step = arena.step((generator.random(step.action_mask.shape) * step.action_mask).argmax(1))
-        returns.append(step.rewards[step.terminated, 0])
+    games, generator, returns = (
+        task.games(np.arange(4096), 0, None, None),
+        np.random.default_rng(0),
+        [],
+    )
+    for _ in range(100):
+        available = task.available[games._nodes]
+        outcome = games.step((generator.random(available.shape) * available).argmax(1))
+        returns.append(outcome.rewards[outcome.ended, 0])
     from open_spiel.python import policy
     from open_spiel.python.algorithms.expected_game_score import policy_value
 

@@ -9,7 +9,16 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from tiny_runs import COMMAND, TINY, assert_same_state, curves, flags, start, wait_for_progress
+from tiny_runs import (
+    COMMAND,
+    TINY,
+    assert_same_state,
+    curves,
+    flags,
+    start,
+    tiny,
+    wait_for_progress,
+)
 
 from jugurk import agents
 from jugurk.agents.neural import checkpoint
@@ -20,10 +29,6 @@ from jugurk.training.folder import RunFolder
 from jugurk.training.learner import Learner
 
 LONG = {"steps": 120_000, "save_seconds": 0.2}
-
-
-def tiny(game, out, **settings):
-    return train(game, out, progress=False, **TINY | settings)
 
 
 def files_in(folder):
@@ -212,7 +217,8 @@ iterate = Learner.iterate
 def iterate_and_tell(learner):
     curves = iterate(learner)
     if learner.progress == 1:
-        weights = torch.nn.utils.parameters_to_vector(learner._weights).detach().numpy()
+        weights = learner.networks.policy.parameters()
+        weights = torch.nn.utils.parameters_to_vector(weights).detach().numpy()
         Path(f"rank{learner.ranks.rank}.bytes").write_bytes(weights.tobytes())
     return curves
 

@@ -42,4 +42,17 @@ def _without_lowest(hand: int) -> int:
     return hand
 
 
-AIDS = Aids(privileged=16, write_privileged=_write_privileged)
+@kernel
+def _deeds_of(state: Record, rank: int) -> int:
+    held = ranks_of(state.hands[state.seat])
+    could_match = held >> state.to_match != 0
+    is_duck = could_match and rank < state.to_match
+    return int((rank == lowest(held)) | (held >> rank == 1) << 1 | is_duck << 2)
+
+
+AIDS = Aids(
+    privileged=16,
+    write_privileged=_write_privileged,
+    deeds=("lowest", "highest", "duck"),
+    deeds_of=_deeds_of,
+)

@@ -13,6 +13,11 @@ def _nothing_hidden(state: Record, out: Array) -> None:
     pass
 
 
+@kernel
+def _no_deeds(state: Record, action: int) -> int:
+    return 0
+
+
 class Aids(NamedTuple):
     privileged: int = 0
     """How many privileged features there are: hidden facts that only the critic is given."""
@@ -21,6 +26,10 @@ class Aids(NamedTuple):
     """Turns a new deal into a start that self-play seldom reaches. `hoards` is their share."""
     first_logits: tuple[float, ...] = ()
     """How a new policy leans on its last few choices. It is even over the others."""
+    deeds: tuple[str, ...] = ()
+    """What `shaping` can pay for."""
+    deeds_of: Callable[[Record, int], int] = _no_deeds
+    """Before an action is played, a bit for each of `deeds` that it is."""
 
 
 AIDS: PerGame[Aids] = PerGame("training.tasks.{game}:AIDS", lambda _: Aids())

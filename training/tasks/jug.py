@@ -6,7 +6,16 @@ from ...common.compiler import kernel
 from ...envs.core.cards import ALL_RANKS, CARDS, RANKS
 from ...envs.core.chance import below, uniform
 from ...envs.core.state import CALLER_STREAM, left_of, seat_at, stream
-from ...envs.jug.rules import CALL_EXTRA, CALL_JUG, call_is_right, pile_of, update_legal
+from ...envs.jug.rules import (
+    ACCEPT,
+    CALL_EXTRA,
+    CALL_JUG,
+    DRAW,
+    SAY,
+    call_is_right,
+    pile_of,
+    update_legal,
+)
 from .aids import Aids
 
 
@@ -57,6 +66,25 @@ def _deal_hoards(state: Record) -> None:
     update_legal(state)
 
 
+_DEEDS = ("honest", "lie", "several", "bluff", "draw", "accept", "call", "right_call", "wrong_call")
+_HONEST, _LIE, _SEVERAL, _BLUFF, _DRAW, _ACCEPT, _CALL, _RIGHT_CALL, _WRONG_CALL = (
+    1 << place for place in range(len(_DEEDS))
+)
+
+
+@kernel
+def _deeds_of(state: Record, action: int) -> int:
+    """A lie is a lay against which JUG would be right, and a bluff any that is not honest."""
+    if action > ACCEPT:
+        return _CALL | (_RIGHT_CALL if call_is_right(state, action) else _WRONG_CALL)
+    if action < SAY or action >= DRAW:
+        return _DRAW * (action == DRAW) | _ACCEPT * (action == ACCEPT)
+    is_several = state.picked != state.first_pick
+    is_false = state.first_pick != 1 << (state.face_up - state.face_up % RANKS + action - SAY)
+    is_lie = is_false and (state.hide or not is_several)
+    return int(_LIE * is_lie | _SEVERAL * is_several | (_BLUFF if is_lie | is_several else _HONEST))
+
+
 AIDS = Aids(
     privileged=16,
     write_privileged=_write_privileged,
@@ -64,4 +92,6 @@ AIDS = Aids(
     # For draw, accept and the two calls. With even choices Jug lasts hundreds of moves and mostly
     # ends in a draw, which teaches nothing; a policy that starts out trusting finishes its games.
     first_logits=(-2.0, 2.5, 0.0, 0.0),
+    deeds=_DEEDS,
+    deeds_of=_deeds_of,
 )

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...agents.contract import Policy
+from ...agents.neural.encoding import NEVER, Encoding
 from ...common.arrays import Array
-from ...envs.batch import Step
+from ...common.extras import needs_extra
+from ..buffer import Decisions, Widths
+from .task import Outcome
 
 POKER_GAMES = ("kuhn_poker", "leduc_poker")
 _CHANCE, _TERMINAL = -1, -4  # OpenSpiel's numbers for these in place of a player
@@ -17,12 +20,9 @@ class PokerTask:
     """The whole game tree, unrolled once into arrays with a row for each node."""
 
     def __init__(self, name: str) -> None:
-        try:
+        with needs_extra("openspiel", name):
             self._game = game = importlib.import_module("pyspiel").load_game(name)
-        except ModuleNotFoundError as error:
-            raise ModuleNotFoundError(
-                f"{name} needs OpenSpiel; install jugurk with the extra 'openspiel'"
-            ) from error
+        self.event_width, self.table_bytes, self.runs_users_code = 0, 1024, False
         self.name = name
         self.first_logits: tuple[float, ...] = ()
         self.rules: list[dict[str, Any]] = [{}]
@@ -42,17 +42,19 @@ class PokerTask:
         self.children[parents, actions] = children
         self.chances = np.zeros(self.children.shape)
         self.chances[parents, actions] = chances
-        self.masks = (self.children[:, : self.actions] > 0).astype(np.int8)
+        self.available = self.children[:, : self.actions] > 0
+        self.choices = np.where(self.available, np.arange(self.actions), NEVER).astype(np.int16)
         self.seats = np.array([state.current_player() for state in states])
         self.returns = np.array([state.returns() for state in states], np.float32)
-        # [0]: what the seat to act knows; [1]: what the other seat knows.
-        self.knowledge = np.zeros((2, len(states), self.observation_size), np.float32)
+        # What the seat to act knows, and then, as privileged features, what the other does.
+        knowledge = np.zeros((len(states), 2, self.observation_size), np.float32)
         for node in np.flatnonzero(self.seats >= 0):
             for side, seat in enumerate((self.seats[node], 1 - self.seats[node])):
-                self.knowledge[side, node] = states[node].information_state_tensor(seat)
+                knowledge[node, side] = states[node].information_state_tensor(seat)
+        self.features = knowledge.reshape(len(states), -1)
 
-    def arena(self, tables: int, seed: int, threads: int, hoards: float = 0) -> "PokerArena":
-        return PokerArena(self, tables, seed)
+    def games(self, numbers: Array, seed: int, encoding: Encoding, widths: Widths) -> "PokerGames":
+        return PokerGames(self, numbers, seed)
 
     def evaluate(self, policy: Policy, games: int, seed: int) -> dict[str, float]:
         return {"exact/exploitability": self.exploitability(policy)}
@@ -67,37 +69,49 @@ class PokerTask:
         return float(judge.exploitability(self._game, table))
 
 
-class PokerArena:
-    def __init__(self, tree: PokerTask, tables: int, seed: int) -> None:
-        self._tree = tree
-        self._seed = seed
+class PokerGames:
+    def __init__(self, tree: PokerTask, numbers: Array, seed: int) -> None:
+        self._tree, self._seed, self._first = tree, seed, int(numbers[0])
         self._thresholds = tree.chances.cumsum(axis=1)
-        self._nodes = np.zeros(tables, np.int64)
+        self._nodes = np.zeros(len(numbers), np.int64)
         self._moves = 0
+        self._settle()
 
-    def reset(self) -> Step:
-        self._nodes[:] = 0
-        return self._settle()
+    def reseed(self, generator: np.random.Generator) -> None:
+        pass
 
-    def step(self, actions: Array) -> Step:
+    def learners_tables(self) -> Array:
+        return np.arange(len(self._nodes))
+
+    def describe(self, tables: Array, out: Decisions, choices: Array) -> Array:
+        """Every seat has a choice at every turn."""
+        tree = self._tree
+        pairs = (
+            (tree.features, out.features),
+            (tree.available, out.available),
+            (tree.choices, choices),
+        )
+        for source, target in pairs:
+            source.take(self._nodes, 0, target, "clip")
+        return tables
+
+    def step(self, actions: Array) -> Outcome:
         self._nodes = self._tree.children[self._nodes, actions]
         self._moves += 1
         return self._settle()
 
-    def write_privileged(self, tables: Array, out: Array, first_column: int) -> None:
-        out[:, first_column:] = self._tree.knowledge[1].take(self._nodes[tables], axis=0)
-
     def arrays(self) -> dict[str, Array]:
-        return {"nodes": self._nodes.copy(), "moves": np.array([self._moves])}
+        return {"nodes": self._nodes, "moves": np.full(len(self._nodes), self._moves)}
 
-    def restore(self, arrays: dict[str, Array]) -> Step:
+    def restore(self, arrays: dict[str, Array]) -> Array:
         self._nodes, self._moves = arrays["nodes"].copy(), int(arrays["moves"][0])
-        return self._settle()
+        self._settle()
+        return np.arange(0)
 
-    def _settle(self) -> Step:
+    def _settle(self) -> Outcome:
         """Pay out and restart finished games, and deal until every table awaits a player."""
         tree, nodes = self._tree, self._nodes
-        generator = np.random.default_rng([self._seed, self._moves])
+        generator = np.random.default_rng([self._seed, self._moves, self._first])
         rewards = tree.returns.take(nodes, axis=0)
         ended = tree.seats[nodes] == _TERMINAL
         nodes[ended] = 0
@@ -105,5 +119,5 @@ class PokerArena:
             thresholds = self._thresholds.take(nodes[dealing], axis=0)
             draws = generator.random((len(dealing), 1)) * thresholds[:, -1:]
             nodes[dealing] = tree.children[nodes[dealing], (thresholds > draws).argmax(axis=1)]
-        seen, masks = tree.knowledge[0].take(nodes, axis=0), tree.masks.take(nodes, axis=0)
-        return Step(seen, masks, tree.seats[nodes], rewards, ended, np.zeros_like(ended))
+        self.seats: Array = tree.seats[nodes]
+        return Outcome(rewards, ended, np.zeros_like(ended))

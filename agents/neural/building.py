@@ -1,0 +1,65 @@
+"""From a checkpoint's header to a policy network in PyTorch."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from ...common.arrays import Array
+from ...envs.core.game import GAMES
+from .checkpoint import GRU, MLP, Checkpoint, Header
+from .encoding import Encoding
+from .network import (
+    Network,
+    Recurrent,
+    Spec,
+    UsersNetwork,
+    blank_perceptron,
+    load_arrays,
+    own_switches,
+    tensors,
+)
+from .parts import imported
+from .summary import SUMMARIES
+
+
+def new_policy(
+    header: Header,
+    encoding: Encoding,
+    users_class: Any,
+    generator: torch.Generator,
+    first_logits: Sequence[float] = (),
+) -> Network:
+    """Layers that take no `generator` draw on PyTorch's global one."""
+    if header.network == MLP:
+        summary = SUMMARIES[header.game] if header.history else None
+        inputs = encoding.features + (summary.size if summary else 0)
+        perceptron = blank_perceptron(inputs, header.hidden, encoding.choices)
+        perceptron.initialise(generator, first_logits)
+        return perceptron
+    events = GAMES[header.game].events if header.game in GAMES else None
+    width = events.width if events else 0
+    spec = Spec(encoding.features, encoding.choices, header.history, width, tuple(header.hidden))
+    if header.network == GRU:
+        recurrent = Recurrent(spec)
+        recurrent.top.initialise(generator, first_logits)
+        return recurrent
+    own = UsersNetwork(header.network, imported("network", users_class), spec)
+    own.first_logits[spec.choices - len(first_logits) :] = torch.tensor(first_logits)
+    return own
+
+
+def forward_of(
+    saved: Checkpoint, encoding: Encoding, users_class: Any
+) -> Callable[[Array, Array | None], tuple[Array, Array | None]]:
+    """The saved policy, as a function from features and histories to logits and values."""
+    with own_switches(seed=0):
+        network = new_policy(saved.header, encoding, users_class, torch.Generator())
+        load_arrays(network, saved.group("policy")).eval()
+
+    def forward(features: Array, histories: Array | None) -> tuple[Array, Array | None]:
+        with own_switches(), torch.no_grad():
+            logits, value, _ = network.outputs(*tensors(network, features, histories))
+        return logits.numpy(), None if value is None else value.numpy()
+
+    return forward

@@ -1,0 +1,214 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from tiny_runs import collected, learner_for
+
+from jugurk.agents.neural.network import blank_perceptron
+from jugurk.agents.neural.perceptron import Layers
+from jugurk.envs import agurk, jug
+from jugurk.training.advantages import Estimates
+from jugurk.training.buffer import Decisions, Widths
+from jugurk.training.gradients import Gradients
+from jugurk.training.loss import Coefficients, loss_terms, minibatch
+from jugurk.training.ppo import Stepper, move_toward
+from jugurk.training.settings import Settings
+
+LN2 = math.log(2)
+WEIGHTS = Coefficients(clip=0.2, entropy=0.1, barrier=0.01, magnet=0.5, action_values=True)
+
+
+def constant(*outputs):
+    network = blank_perceptron(1, [], len(outputs) - 1)
+    network.load_state_dict(
+        {"layers.0.weight": torch.zeros(len(outputs), 1), "layers.0.bias": torch.tensor(outputs)}
+    )
+    return network
+
+
+def on_paper(advantage, old_probability=0.4):
+    """One decision. The policy gives (1/2, 1/4, 1/4) and the magnet (1/4, 1/4, 1/2)."""
+    widths = Widths(1, 0, 0, 4, 2)
+    decisions, estimates = Decisions.empty(1, widths), Estimates.empty(1, 4)
+    decisions.available[0] = True, True, True, False
+    decisions.probabilities[0, 0] = old_probability
+    estimates.choice_advantages[0] = 0.4, -0.2, 0, 9
+    estimates.magnet_logits[0] = 0, 0, LN2, 9
+    estimates.advantage[0], estimates.returns[0] = advantage, 1
+    networks = constant(0.5, LN2, 0, 0, 9), constant(0.1, 0.2, 9, 9, 9)
+    batch = minibatch(*networks, None, decisions, estimates, np.arange(1), widths, True)
+    terms, curves = ({k: v.item() for k, v in each.items()} for each in loss_terms(batch, WEIGHTS))
+    return terms, curves
+
+
+def test_each_term_and_curve_on_paper():
+    terms, curves = on_paper(advantage=2)
+    assert terms == pytest.approx(
+        {
+            # The ratio 1.25 is clipped to 1.2; the critic's advantages average 0.2 - 0.05.
+            "policy": -(0.15 + 1.2 * 2),
+            "value": (0.1 + 0.2 - 1) ** 2,
+            "entropy": -0.1 * 1.5 * LN2,
+            "barrier": 0.01 * 5 * LN2,
+            "magnet": 0.5 * (LN2 / 2 - LN2 / 4),
+            "estimate": 0.02 * (0.5 - 1) ** 2,
+        },
+        abs=1e-6,
+    )
+    assert curves == pytest.approx(
+        {
+            "loss/policy": -2.55,
+            "loss/value": 0.49,
+            "policy/entropy": 1.5 * LN2,
+            "policy/magnet_distance": LN2 / 4,
+            "policy/clipped": 1,
+            "policy/approx_kl": 0.25 - math.log(1.25),
+        },
+        abs=1e-6,
+    )
+
+
+@pytest.mark.parametrize(
+    ("advantage", "old_probability", "surrogate"),
+    [(-2, 0.4, -2.5), (2, 0.5, 2), (2, 1, 1), (-2, 1, -1.6)],
+)
+def test_clipping_takes_the_less_hopeful_ratio(advantage, old_probability, surrogate):
+    assert on_paper(advantage, old_probability)[0]["policy"] == pytest.approx(-0.15 - surrogate)
+
+
+def test_schedules_and_slow_copies_on_paper():
+    settings = Settings(entropy=0.5, final_entropy=0.1, barrier=0.9, final_barrier=0.1, magnet=3)
+    assert Coefficients.at(settings, 0.5)[:4] == pytest.approx((0.2, 0.2, 0.3, 3))
+    follower = constant(1.0, 1.0)
+    move_toward(follower, constant(3.0, -1.0), 0.25)
+    assert follower.layers[0].bias.tolist() == [1.5, 0.5]
+
+
+def test_the_average_and_the_magnet_follow_at_their_rates():
+    learner = learner_for(jug.Rules(), averaging=0.5, magnet_rate=0.25)
+    biases = [learner.networks.policy.layers[0].bias.detach().clone()]
+    for _ in range(2):
+        learner.iterate()
+        biases.append(learner.networks.policy.layers[0].bias.detach().clone())
+    start, first, second = biases
+    magnet, average = (each.layers[0].bias for each in learner.networks[2:])
+    torch.testing.assert_close(average, first / 3 + 2 * second / 3)
+    torch.testing.assert_close(magnet, (9 * start + 3 * first + 4 * second) / 16)
+
+
+def test_soaps_first_step_is_the_gradient_with_its_singular_values_made_one():
+    learner = learner_for(jug.Rules())
+    layer = torch.nn.Linear(1, 2)
+    before = torch.column_stack([layer.weight, layer.bias]).detach()
+    # A rotation, with its columns stretched by 5 and by 10.
+    layer.weight.grad, layer.bias.grad = torch.tensor([[3.0], [4.0]]), torch.tensor([-8.0, 6.0])
+    stepper = Stepper(layer, "soap", learner.ranks)
+    assert stepper.step(0.1) == pytest.approx(125**0.5)
+    moved = before - torch.column_stack([layer.weight, layer.bias]).detach()
+    # Off the diagonal of its own basis the gradient is rounding, which Adam's scale may blow up.
+    left = torch.tensor([[0.6, -0.8], [0.8, 0.6]])
+    torch.testing.assert_close((left.T @ moved).diagonal(), torch.tensor([0.1, 0.1]))
+
+
+def both_gradients(learner, weights, change=lambda decisions: None):
+    """The policy's and the critic's, flattened, and the curves: by PyTorch, then compiled."""
+    decisions, estimates, rows = collected(learner)
+    change(decisions)
+    networks = learner.networks[:2]
+    with torch.no_grad():
+        # Far enough from the policy that played for the clip to matter.
+        generator = torch.Generator().manual_seed(0)
+        for weight in (each for network in networks for each in network.parameters()):
+            weight += 0.2 * torch.randn(weight.shape, generator=generator)
+
+    def flat():
+        return [torch.cat([w.grad.flatten() for w in each.parameters()]) for each in networks]
+
+    widths = learner._widths
+    batch = minibatch(*networks, None, decisions, estimates, rows, widths, weights.action_values)
+    terms, curves = loss_terms(batch, weights)
+    sum(terms.values()).backward()
+    readable = flat(), {name: value.item() for name, value in curves.items()}
+    compiled = {}
+    for network in networks:
+        compiled |= Gradients(network, network is networks[0])(decisions, estimates, rows, weights)
+    return readable, (flat(), compiled)
+
+
+@pytest.mark.parametrize(
+    ("rules", "settings", "weights"),
+    [
+        (jug.Rules(), {}, WEIGHTS),
+        (jug.Rules(), {"encoding": "plain", "hidden": [150]}, WEIGHTS._replace(magnet=0.0)),
+        (
+            agurk.Rules(),
+            {"hidden": [70, 64], "critic_hidden": [3, 130], "critic_sees_cards": False},
+            WEIGHTS._replace(action_values=False),
+        ),
+    ],
+)
+def test_the_compiled_gradients_are_those_of_the_readable_loss(rules, settings, weights):
+    readable, compiled = both_gradients(learner_for(rules, **settings), weights)
+    assert 0.02 < readable[1]["policy/clipped"] < 0.98
+    assert compiled[1] == pytest.approx(readable[1], rel=1e-4, abs=1e-6)
+    torch.testing.assert_close(compiled[0], readable[0], rtol=1e-3, atol=1e-6)
+
+
+def test_gradients_are_finite_with_one_choice_and_huge_logits():
+    learner = learner_for(jug.Rules())
+
+    def change(decisions):
+        decisions.available[::2] = np.eye(24, dtype=bool)[decisions.choice[::2]]
+        learner.networks.policy.layers[-1].weight.data *= 1e4
+
+    for gradients, curves in both_gradients(learner, WEIGHTS, change):
+        assert all(each.isfinite().all() for each in gradients)
+        assert all(map(math.isfinite, curves.values()))
+
+
+def test_a_users_sum_of_the_terms_learns_what_the_compiled_loss_does():
+    def learned(**settings):
+        learner = learner_for(jug.Rules(), optimiser="adam", **settings)
+        curves = learner.iterate()
+        del curves["speed/steps_per_second"]
+        return curves, learner.agent().arrays["policy/layers.1.weight"]
+
+    (curves, weights), own = learned(), learned(loss=lambda batch, terms: sum(terms.values()))
+    assert {name: own[0][name] for name in curves} == pytest.approx(curves, rel=1e-3, abs=1e-6)
+    np.testing.assert_allclose(own[1], weights, atol=1e-4)
+
+
+def test_explained_variance_compares_the_critics_misses_with_the_returns():
+    learner, generator = learner_for(jug.Rules()), np.random.default_rng(0)
+    decisions, estimates, rows = collected(learner)
+    estimates.returns[rows] = np.resize([2, -2], len(rows))
+    estimates.advantage[rows] = np.resize([1, -1], len(rows))
+    curves = learner._updater.update(decisions, estimates, rows, 0, generator, 1)
+    assert curves["critic/explained_variance"] == pytest.approx(0.75, abs=1e-3)
+
+
+def test_half_precision_learns_what_full_precision_does():
+    def gradient(precision):
+        learner = learner_for(jug.Rules())
+        batch = collected(learner)
+        policy, critic = learner_for(jug.Rules(), precision=precision).networks[:2]
+        terms, _ = loss_terms(
+            minibatch(policy, critic, None, *batch, learner._widths, True), WEIGHTS
+        )
+        sum(terms.values()).backward()
+        return torch.cat([weight.grad.flatten() for weight in policy.parameters()])
+
+    half, full = gradient("bfloat16"), gradient("float32")
+    assert 0 < (half - full).norm() < 0.1 * full.norm()
+
+
+@pytest.mark.parametrize("widths", [(5, 3), (200, 65, 70)])
+def test_the_compiled_perceptron_agrees_with_pytorch_in_any_batch(widths):
+    network = blank_perceptron(widths[0], widths[1:-1], widths[-1] - 1)
+    layers = Layers.from_arrays({name: w.numpy() for name, w in network.state_dict().items()})
+    features = np.random.default_rng(0).integers(-1, 2, (150, widths[0])).astype(np.float32)
+    logits, values = network(torch.from_numpy(features))
+    outputs = layers.outputs(features)
+    np.testing.assert_allclose(outputs, torch.column_stack([values, logits]).detach(), atol=1e-5)
+    np.testing.assert_array_equal(layers.outputs(features[77:80]), outputs[77:80])

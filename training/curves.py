@@ -1,0 +1,39 @@
+"""Curves for TensorBoard, written at once, so that a failed write is an error and not a hang."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+_PREFIX = "events.out.tfevents."
+
+
+class CurveWriter:
+    """Its points replace those that were logged after `saved_steps`."""
+
+    def __init__(self, folder: Path, saved_steps: int) -> None:
+        # TensorBoard reads the files in the order of their names.
+        stamps = [file.name.split(".")[3] for file in folder.glob(f"{_PREFIX}*")]
+        stamp = max([int(time.time()), *(int(each) + 1 for each in stamps if each.isdecimal())])
+        self._path = folder / f"{_PREFIX}{stamp}.jugurk"
+        # It takes a run's first start for no restart, and an older file may have had none.
+        restart = {"step": saved_steps + 1, "session_log": SessionLog(status=SessionLog.START)}
+        self._append({"file_version": "brain.Event:2"}, restart, restart)
+
+    def add(self, curves: Mapping[str, float], steps: int) -> None:
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in curves.items()]
+        self._append({"step": steps, "summary": Summary(value=values)})
+
+    def _append(self, *events: dict[str, Any]) -> None:
+        try:
+            with self._path.open("ab") as file:
+                for event in events:
+                    RecordWriter(file).write(
+                        Event(wall_time=time.time(), **event).SerializeToString()
+                    )
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from error

@@ -1,0 +1,239 @@
+"""The built-in loss and its gradient for a perceptron, compiled. Tests hold it equal to `loss.py`.
+
+A block of rows goes forward, through the loss and back while it is in the cache.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from ..agents.neural.network import Perceptron
+from ..agents.neural.perceptron import Layers, copy_row, forward
+from ..agents.neural.products import BLOCK, add_product, add_transposed_product, padded_zeros
+from ..common.arrays import Array
+from ..common.bits import write
+from ..common.compiler import inlined, kernel
+from .advantages import Estimates
+from .buffer import Decisions
+from .loss import POLICY_CURVES, VALUE_CURVE, Coefficients
+
+
+class _Backward(NamedTuple):
+    """Room for a backward pass. Each tuple has an item for each layer."""
+
+    weights: tuple[Array, ...]
+    """[outputs, inputs]."""
+    errors: tuple[Array, ...]
+    """The loss's gradient by a block's outputs."""
+    gradients: tuple[Array, ...]
+    """[outputs, inputs], but for the first layer's, whose inputs are the sparser side."""
+    bias_gradients: tuple[Array, ...]
+    sets: Array
+    work: Array
+    sums: Array
+
+
+class Gradients:
+    """Gives the policy or the critic the gradient of its share of the loss."""
+
+    def __init__(self, network: Perceptron, is_policy: bool) -> None:
+        self._loop = _policy_gradient if is_policy else _critic_gradient
+        self._curves = POLICY_CURVES if is_policy else (VALUE_CURVE,)
+        self._network, widths = network, network.widths
+        self._layers = Layers.zeros(widths)
+        self._blocks = self._layers.blocks()
+        shapes = list(zip(widths[1:], widths, strict=False))
+        self._room = _Backward(
+            weights=tuple(padded_zeros(*shape) for shape in shapes),
+            errors=self._layers.blocks()[1:],
+            gradients=tuple(padded_zeros(*shape) for shape in (widths[:2], *shapes[1:])),
+            bias_gradients=tuple(np.zeros(width, np.float32) for width in widths[1:]),
+            sets=np.zeros(max(widths), np.int64),
+            work=np.zeros((3, widths[-1]), np.float32),
+            sums=np.zeros(len(POLICY_CURVES)),
+        )
+        for parameter in network.parameters():
+            parameter.grad = torch.zeros_like(parameter)
+        self._parameters = tuple(each.detach().numpy().ravel() for each in network.parameters())
+        self._gradients = tuple(each.grad.numpy().ravel() for each in network.parameters())  # type: ignore[union-attr]
+
+    def __call__(
+        self, decisions: Decisions, estimates: Estimates, rows: Array, weights: Coefficients
+    ) -> dict[str, float]:
+        """Set the network's `grad`s from these rows, and return the curves."""
+        layers, room = self._layers, self._room
+        _begin(self._parameters, layers, room)
+        self._loop(layers, self._blocks, room, decisions, estimates, np.sort(rows), weights)
+        scale = 1 / max(len(rows), 1)
+        _end(self._gradients, layers, room, np.float32(scale))
+        return dict(zip(self._curves, (room.sums * scale).tolist(), strict=False))
+
+
+@inlined
+def _policy_errors(
+    outputs: Array,
+    errors: Array,
+    room: _Backward,
+    decisions: Decisions,
+    estimates: Estimates,
+    row: int,
+    weights: Coefficients,
+) -> None:
+    available, logits, magnets = decisions.available[row], outputs[1:], estimates.magnet_logits[row]
+    choices, offered = room.sets, 0
+    for choice in range(len(available)):
+        choices[offered] = choice
+        offered += available[choice]
+    probabilities, costs = room.work[0], room.work[1]
+    magnet_total = _softmax(magnets, choices, offered, probabilities) if weights.magnet else 0.0
+    total = _softmax(logits, choices, offered, probabilities)
+
+    made, advantage = decisions.choice[row], estimates.advantage[row]
+    old = decisions.probabilities[row, made]
+    ratio = np.float64(probabilities[made] / old)
+    clipped = min(max(ratio, 1 - weights.clip), 1 + weights.clip)
+    gain = min(ratio * advantage, clipped * advantage)
+    pull = advantage / old if ratio * advantage <= clipped * advantage else 0.0
+
+    # A cost is the loss's derivative by that choice's probability, up to a constant.
+    entropy = distance = mean_cost = 0.0
+    for place in range(offered):
+        choice = choices[place]
+        probability, log = probabilities[choice], logits[choice] - total
+        apart = log - (magnets[choice] - magnet_total) if weights.magnet else 0.0
+        worth = estimates.choice_advantages[row, choice]
+        cost = weights.magnet * apart + weights.entropy * log - worth - pull * (choice == made)
+        costs[choice] = cost
+        mean_cost += probability * cost
+        gain += probability * worth
+        entropy -= probability * log
+        distance += probability * apart
+    for place in range(offered):
+        choice = choices[place]
+        barrier = weights.barrier * (offered * probabilities[choice] - 1)
+        errors[choice + 1] = probabilities[choice] * (costs[choice] - mean_cost) + barrier
+    errors[0] = 2 * weights.estimate * (outputs[0] - estimates.returns[row])
+
+    sums, log_ratio = room.sums, logits[made] - total - np.log(old)
+    write(sums, 0, (
+        sums[0] - gain, sums[1] + entropy, sums[2] + distance, sums[3] + (ratio != clipped),
+        sums[4] + ratio - 1 - log_ratio,
+    ))  # fmt: skip
+
+
+@inlined
+def _softmax(logits: Array, choices: Array, offered: int, out: Array) -> np.float32:
+    """Over the first `offered` of `choices`. Returns the logarithm of its divisor."""
+    highest, total = np.float32(-np.inf), np.float32(0)
+    for place in range(offered):
+        highest = max(highest, logits[choices[place]])
+    for place in range(offered):
+        out[choices[place]] = share = np.exp(logits[choices[place]] - highest)
+        total += share
+    for place in range(offered):
+        out[choices[place]] /= total
+    return np.float32(highest + np.log(total))
+
+
+@inlined
+def _critic_errors(
+    outputs: Array,
+    errors: Array,
+    room: _Backward,
+    decisions: Decisions,
+    estimates: Estimates,
+    row: int,
+    weights: Coefficients,
+) -> None:
+    column = decisions.choice[row] + 1
+    miss = outputs[0] + weights.action_values * outputs[column] - estimates.returns[row]
+    errors[0], errors[column] = 2 * miss, 2 * miss * weights.action_values
+    room.sums[0] += miss * miss
+
+
+def _gradient_loop(write_errors: Callable[..., None]) -> Callable[..., None]:
+    @kernel
+    def add_gradients(
+        layers: Layers,
+        blocks: tuple[Array, ...],
+        room: _Backward,
+        decisions: Decisions,
+        estimates: Estimates,
+        rows: Array,
+        weights: Coefficients,
+    ) -> None:
+        for first in range(0, len(rows), BLOCK):
+            size = min(BLOCK, len(rows) - first)
+            for index in range(size):
+                features = decisions.features[rows[first + index]]
+                copy_row(blocks[0][index], features, layers.widths[0])
+            forward(layers, blocks, size)
+            _clear(room.errors[-1])
+            for index in range(size):
+                outputs, errors, row = (
+                    blocks[-1][index],
+                    room.errors[-1][index],
+                    rows[first + index],
+                )
+                write_errors(outputs, errors, room, decisions, estimates, row, weights)
+            _backward(blocks, room, size)
+
+    return add_gradients
+
+
+_policy_gradient, _critic_gradient = map(_gradient_loop, (_policy_errors, _critic_errors))
+
+
+@kernel
+def _backward(blocks: tuple[Array, ...], room: _Backward, rows: int) -> None:
+    for layer in range(len(room.weights) - 1, -1, -1):
+        inputs, errors, biases = blocks[layer], room.errors[layer], room.bias_gradients[layer]
+        for row in range(rows):
+            for unit in range(len(biases)):
+                biases[unit] += errors[row, unit]
+        if layer == 0:
+            add_transposed_product(inputs, errors, room.gradients[layer], rows, room.sets)
+            return
+        add_transposed_product(errors, inputs, room.gradients[layer], rows, room.sets)
+        earlier = room.errors[layer - 1]
+        _clear(earlier)
+        add_product(errors, room.weights[layer], earlier, rows)
+        for row in range(rows):
+            for unit in range(len(room.bias_gradients[layer - 1])):
+                earlier[row, unit] = earlier[row, unit] if inputs[row, unit] > 0 else 0
+
+
+@kernel
+def _clear(matrix: Array) -> None:
+    for row in range(len(matrix)):
+        for column in range(matrix.shape[1]):
+            matrix[row, column] = 0
+
+
+@kernel
+def _begin(parameters: tuple[Array, ...], layers: Layers, room: _Backward) -> None:
+    """Take each layer's weights and biases, flattened, and zero the sums."""
+    room.sums.fill(0)
+    for layer in range(len(layers.matrices)):
+        inputs, outputs = layers.widths[layer], layers.widths[layer + 1]
+        matrix, weights = layers.matrices[layer], parameters[2 * layer]
+        for unit in range(outputs):
+            copy_row(room.weights[layer][unit], weights[unit * inputs :], inputs)
+            for place in range(inputs):
+                matrix[place, unit] = weights[unit * inputs + place]
+        copy_row(matrix[inputs], parameters[2 * layer + 1], outputs)
+        _clear(room.gradients[layer])
+        room.bias_gradients[layer].fill(0)
+
+
+@kernel
+def _end(out: tuple[Array, ...], layers: Layers, room: _Backward, scale: np.float32) -> None:
+    for layer in range(len(layers.matrices)):
+        inputs, gradients, weights = layers.widths[layer], room.gradients[layer], out[2 * layer]
+        for unit in range(layers.widths[layer + 1]):
+            out[2 * layer + 1][unit] = scale * room.bias_gradients[layer][unit]
+            for place in range(inputs):
+                total = gradients[unit, place] if layer else gradients[place, unit]
+                weights[unit * inputs + place] = scale * total

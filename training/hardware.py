@@ -1,0 +1,80 @@
+"""What a run makes of its machine: the device, the precision and the threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import loky
+import numpy as np
+import torch
+from llvmlite.binding import get_host_cpu_features
+
+from .settings import Settings
+
+Result = TypeVar("Result")
+
+# Wider layers are faster in PyTorch than in our own products.
+WIDEST_COMPILED = 256
+# Past these, a thread costs more in waiting for Python's lock than it saves.
+_MOST_THREADS = 4
+_FEWEST_TABLES = 512
+
+
+def device_named(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, index = name.partition(":")
+    if kind not in ("cpu", "cuda") or (index and not index.isdecimal()):
+        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}")
+    if kind == "cpu":
+        return torch.device("cpu")
+    gpus = torch.cuda.device_count()
+    if int(index or 0) >= gpus:
+        raise ValueError(f"device is {name!r}, but PyTorch finds no such GPU")
+    if index and _local_ranks() > 1 and gpus > 1:
+        raise ValueError(f"device {name!r} would hold every rank; give 'cuda' for a GPU each")
+    return torch.device("cuda", int(index or int(os.environ.get("LOCAL_RANK", 0)) % gpus))
+
+
+def shares_a_gpu() -> bool:
+    return _local_ranks() > torch.cuda.device_count()
+
+
+def precision_for(settings: Settings, device: torch.device) -> torch.dtype:
+    if settings.precision == "auto":
+        # Other processors emulate bfloat16, which is slower than float32.
+        is_native = device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+        return torch.bfloat16 if is_native and not is_narrow(settings) else torch.float32
+    return torch.bfloat16 if settings.precision == "bfloat16" else torch.float32
+
+
+def is_narrow(settings: Settings) -> bool:
+    return max((*settings.hidden, *settings.critic_hidden), default=0) <= WIDEST_COMPILED
+
+
+def threads_for(settings: Settings) -> int:
+    """By default the cores that affinity, a container's quota and OMP_NUM_THREADS leave us."""
+    cores = min(loky.cpu_count() // _local_ranks(), torch.get_num_threads())
+    return settings.threads or max(min(cores, _MOST_THREADS, settings.tables // _FEWEST_TABLES), 1)
+
+
+def side_by_side(jobs: Sequence[Callable[[], Result]], threads: int) -> list[Result]:
+    """The jobs' results. A thread that waits sleeps, so a busy machine loses nothing to it."""
+    if min(threads, len(jobs)) == 1:
+        return [job() for job in jobs]
+    inner = torch.get_num_threads()
+
+    def run(job: Callable[[], Result]) -> Result:
+        # A new thread has these at their defaults.
+        torch.set_num_threads(inner)
+        with np.errstate(all="ignore"):
+            return job()
+
+    with ThreadPoolExecutor(threads - 1, "jugurk") as pool:
+        others = [pool.submit(run, job) for job in jobs[1:]]
+        return [jobs[0](), *(other.result() for other in others)]
+
+
+def _local_ranks() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
