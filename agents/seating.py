@@ -11,11 +11,11 @@ import numpy as np
 
 from ..common.arrays import Array
 from ..envs.core.chance import key_from_seed
-from ..envs.core.events import FORFEITED
-from ..envs.core.story import Story
+from ..envs.core.events import FORFEITED, NEW_GAME
 from ..envs.core.tables import USUAL_OPENING, Opening, Tables
 from .contract import FAILURES, Agent, AgentError, Forfeit, ServiceError, failure, sampled
 from .lazy_view import lazy_view
+from .stories import Stories
 
 NOBODY = -1
 """The owner of a seat that the caller plays."""
@@ -28,16 +28,12 @@ def longest_history(agents: Iterable[Agent]) -> int:
 
 @dataclasses.dataclass(slots=True)
 class _Party:
-    """The players at one table, and the game that they are in."""
+    """The players at one table."""
 
     agents: list[Agent | None]
     players: dict[int, Any]
     """By seat."""
-    story: Story
-    states: Array
-    """Of this table alone."""
     games_left: int
-    moves: int = 0
 
 
 class Seating:
@@ -60,7 +56,9 @@ class Seating:
         self._key = int(key_from_seed(seed))
         self._parties: dict[int, _Party] = {}
         self._view_type: Any = None
+        self._stories = Stories(tables)
         self._returns = np.zeros(self.owners.shape)
+        self._moves = np.zeros(len(self.owners), np.int64)
 
     @property
     def has_players(self) -> bool:
@@ -82,37 +80,32 @@ class Seating:
     def forfeit(self, row: int) -> None:
         """End this table's game against the seat to act."""
         self.tables.forfeit(rows := np.array([row]))
-        if party := self._parties.get(row):
-            party.story.add(party.states, 0, FORFEITED)
+        if self._parties:
+            self._stories.add(rows, 0, FORFEITED)
             self._settle(rows)
 
     def dealt(self, rows: Array) -> None:
         """These tables have just been dealt a game."""
         if not (self._parties or self.has_players):
             return
-        self._returns[rows] = 0
+        self._returns[rows] = self._moves[rows] = 0
         for row, owners in zip(rows.tolist(), self.owners[rows].tolist(), strict=True):
             agents = [None if owner == NOBODY else self.agents[owner] for owner in owners]
             party = self._parties.pop(row, None)
             if not (party and party.games_left and party.agents == agents):
-                if not (players := self._new_players(row, agents)):
-                    continue
-                states = self.tables.states[row : row + 1]
-                party = _Party(agents, players, Story(self.tables.rules), states, self.series)
-            self._parties[row] = party
+                party = _Party(agents, self._new_players(row, agents), self.series)
             party.games_left -= 1
-            party.moves = 0
-            party.story.begin(party.states)
+            self._stories.begin(row, list(party.players))
+            if party.players:
+                self._parties[row] = party
+        self._stories.add(rows, 0, NEW_GAME)
 
     def moved(self, rows: Array, seats: Array, actions: Array) -> None:
         """These seats have just played these actions, and no table has been dealt again."""
-        if not self._parties:
-            return
-        for row, seat, action in zip(rows.tolist(), seats.tolist(), actions.tolist(), strict=True):
-            if party := self._parties.get(row):
-                party.story.add(party.states, seat, action)
-                party.moves += 1
-        self._settle(rows)
+        if self._parties:
+            self._moves[rows] += 1
+            self._stories.add(rows, seats, actions)
+            self._settle(rows)
 
     def actions(
         self, rows: Array, uniforms: Array | None = None, seen: tuple[Array, Array] | None = None
@@ -164,7 +157,7 @@ class Seating:
         party, show = self._parties[row], self.tables.game.view
         view = lazy_view(self._view_type, lambda: show(states[place], seat, False))
         try:
-            choice = party.players[seat].choose(view, party.story.events(seat), legal)
+            choice = party.players[seat].choose(view, self._stories.events(row, seat), legal)
         except Forfeit as error:
             raise Forfeit(self._blame(row, seat, f"gave up: {error}")) from error
         except FAILURES as error:
@@ -194,11 +187,10 @@ class Seating:
         states = self.tables.states
         self._returns[rows] += states["rewards"][rows, : self.owners.shape[1]]
         for row in rows[states["terminated"][rows] | states["truncated"][rows]].tolist():
-            party = self._parties.get(row)
-            for seat, player in party.players.items() if party else ():
-                if party and hasattr(player, "finish"):
+            for seat, player in self._parties[row].players.items() if row in self._parties else ():
+                if finish := getattr(player, "finish", None):
                     try:
-                        player.finish(party.story.events(seat), float(self._returns[row, seat]))
+                        finish(self._stories.events(row, seat), self._returns.item(row, seat))
                     except FAILURES as error:
                         raise self._failed(row, seat, error, "in finish, after") from error
 
@@ -208,7 +200,7 @@ class Seating:
         return AgentError(self._blame(row, seat, failure(error), when))
 
     def _blame(self, row: int, seat: int, fault: str, when: str = "") -> str:
-        party, number = self._parties[row], self.tables.states["game"][row]
+        number = self.tables.states["game"][row]
         game = self.name_game(row) if self.name_game else f"game {number} at table {row}"
-        moment = f"{when} {game}" if when else f"at move {party.moves + 1} of {game}"
+        moment = f"{when} {game}" if when else f"at move {self._moves[row] + 1} of {game}"
         return f"agent {self.agents[self.owners[row, seat]].name!r}, {moment}, {fault}"

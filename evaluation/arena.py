@@ -13,24 +13,26 @@ from ..envs.core.game import Game, game_of
 from ..envs.core.loops import seed_tables
 from ..envs.core.state import is_over
 from .behaviour import counter_for
-from .games import GROUPS, Games, Played, sampling_key
+from .games import GROUPS, Games, Moves, Played, sampling_key
 
 # Enough to make Python's share of the time small, and few enough to stay in the cache.
 TABLES = 1024
 _SLOT = np.dtype([(name, np.int64) for name in ("game", "group", "steps")] + [("key", np.uint64)])
 _DEALER = np.dtype(
-    [(name, np.int64) for name in ("first", "next", "series")] + [("key", np.uint64)]
+    [(name, np.int64) for name in ("first", "next", "series", "rotations")] + [("key", np.uint64)]
 )
 _IDLE = -1
 
 
-def play_compiled(games: Games) -> Played:
-    """The agents must be policies that read no history."""
+def play_compiled(games: Games, on_moves: Callable[[Moves], None] | None = None) -> Played:
+    """For games that `are_plain`. Forced moves are neither asked about nor reported."""
     game, agents, owners = game_of(games.rules), games.agents, games.owners
     tables = min(TABLES, len(owners))
     states = game.blank_states(games.rules, tables)
     slots = np.array([(_IDLE, 0, 0, 0)] * tables, _SLOT)
-    dealer = np.array([(games.first_deal, 0, games.series, key_from_seed(games.seed))], _DEALER)
+    dealer = np.array(
+        [(games.first_deal, 0, games.series, games.rotations, key_from_seed(games.seed))], _DEALER
+    )
     # For each agent, the tables that wait for it, and their seats to act.
     queues, seats = np.empty((2, len(agents), tables), np.int64)
     waiting = np.zeros(len(agents), np.int64)
@@ -49,6 +51,10 @@ def play_compiled(games: Games) -> Played:
         game.loops.observe(states, rows, seats[agent], records, masks)
         probabilities = agents[agent].answer(observations[:size], masks[:size])
         _sample(probabilities, rows, slots, uniforms, actions)
+        if on_moves:
+            chosen = actions[:size].copy()
+            chances = probabilities[np.arange(size), chosen]
+            on_moves(Moves(slots["game"][rows], slots["steps"][rows], chosen, chances))
         waiting[agent] = 0
         advance(rows, actions, *shared)
     return played
@@ -62,7 +68,7 @@ def _sample(weights: Array, rows: Array, slots: Array, uniforms: Array, actions:
 
 
 @kernel
-def _forced_action(state: Record) -> int:
+def forced_action(state: Record) -> int:
     """The only legal action, or -1 if there is a choice."""
     choices = total = 0
     for action in range(len(state.legal)):
@@ -117,12 +123,12 @@ def _advance_for(game: Game, count: Callable[..., None]) -> Callable[..., None]:
                         break
                     slot.game, slot.steps = dealer.next, 0
                     dealer.next += 1
-                    deal = slot.game // players
+                    deal = slot.game // dealer.rotations
                     slot.group = deal // dealer.series % len(counts)
                     seed_tables(states[row : row + 1], dealer.key, dealer.first + deal)
                     start(state, players - 1)
-                    slot.key = sampling_key(state, slot.game % players)
-                action = _forced_action(state)
+                    slot.key = sampling_key(state, slot.game % dealer.rotations)
+                action = forced_action(state)
             if slot.game != _IDLE:
                 owner = owners[slot.game, state.seat]
                 queues[owner, waiting[owner]] = row

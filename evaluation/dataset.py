@@ -5,7 +5,6 @@ import dataclasses
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,10 +14,11 @@ from ..common.extras import needs_extra
 from ..common.files import users_path, write_atomically
 from ..envs.core.game import GameRules, game_of
 from ..envs.core.history import checked_length
+from .arena import play_compiled
 from .entrants import entrants_of
-from .games import Games
+from .games import Moves
 from .matches import Sitting, checked_seed, games_bar, whole_series
-from .stepwise import Moves, Stepwise
+from .stepwise import Stepwise
 
 MANIFEST = "_dataset.json"
 """Parquet's readers pass over names that begin with `_` or `.`."""
@@ -56,7 +56,7 @@ def write_dataset(
     each row. After an error or an interruption, the folder holds whole files of whole games.
     """
     with needs_extra("datasets", "writing a dataset"):
-        import pyarrow.parquet  # noqa: F401
+        from .decisions import decisions, write_parquet
 
     game, history, seed = game_of(rules), checked_length(rules, history), checked_seed(seed)
     games, listed = whole_series(games, series), isinstance(agents, list | tuple)
@@ -72,6 +72,7 @@ def write_dataset(
         "layout": {name: [span.start, span.stop] for name, span in game.layout.items()},
         "event_layout": dict(game.events.layout),
     }
+    description = to_json("dataset", about, indent=None)
     new_folder(folder := users_path(out))
     size, rows = whole_series(_GAMES_A_FILE, series), 0
     counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
@@ -90,43 +91,20 @@ def write_dataset(
             for agent, name in zip(seated.agents, names, strict=True):
                 agent.name = name
             log: list[Moves] = []
-            stepwise = Stepwise(seated, on_moves=log.append, on_games=on_games)
-            seated, played = stepwise.play()
+            if seated.are_plain:
+                played, failure = play_compiled(seated, log.append), None
+                on_games(part.deals)
+            else:
+                stepwise = Stepwise(seated, on_moves=log.append, on_games=on_games)
+                (seated, played), failure = stepwise.play(), stepwise.failure
             if done := len(seated.lineups):
                 path = folder / f"part-{first // size:06}.parquet"
-                rows += _write(path, seated, log, played.returns, about)
+                write_parquet(path, decisions(seated, played, log, history), description)
+                rows += int(played.lengths.sum())
                 for index in np.flatnonzero(played.own_counts.get("moves", ())):
                     own = {name: int(each[index]) for name, each in played.own_counts.items()}
                     counts[names[index]].update(own)
                 describe(first + done)
-            if stepwise.failure:
-                raise stepwise.failure
+            if failure:
+                raise failure
     return Dataset(folder, games, rows, {name: dict(own) for name, own in counts.items()})
-
-
-def _write(path: Path, games: Games, log: list[Moves], returns: Any, about: dict[str, Any]) -> int:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    from .decisions import decisions
-
-    moves = Moves(*map(np.concatenate, zip(*log, strict=True)))
-    log.clear()
-    moves = Moves(*(column[moves.games < len(returns)] for column in moves))
-    tables = decisions(games, moves, returns, about["history"])
-    if (table := next(tables, None)) is None:
-        return 0
-    schema = table.schema.with_metadata({"jugurk": to_json("dataset", about, indent=None)})
-    # Dictionaries and statistics for the long lists would triple the time.
-    short = [field.name for field in schema if not pa.types.is_nested(field.type)]
-    options = {"compression": "lz4", "use_dictionary": short, "write_statistics": short}
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with pq.ParquetWriter(partial, schema, **options) as writer:
-            while table is not None:
-                writer.write_table(table)
-                table = next(tables, None)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    return len(moves.games)

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -49,6 +49,11 @@ class Games:
         return np.ascontiguousarray(owners, np.int64).reshape(-1, len(turns))
 
     @property
+    def are_plain(self) -> bool:
+        """Whether all the agents are policies that read no history."""
+        return not any(agent.is_player or agent.history for agent in self.agents)
+
+    @property
     def first_game(self) -> int:
         return self.first_deal * self.rotations
 
@@ -61,6 +66,16 @@ class Games:
         turns = np.arange(players := self.rules.players)
         means = outcome.reshape(-1, self.series, players, players).mean(axis=1)
         return np.asarray(means[:, turns[:, None], (turns + turns[:, None]) % players])
+
+
+class Moves(NamedTuple):
+    """Some moves of many games."""
+
+    games: Array
+    steps: Array
+    actions: Array
+    probabilities: Array
+    """Of the actions; NaN for a player's."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -161,7 +161,7 @@ class Sitting:
         """The totals of the series that were finished, and what kept the rest from it."""
         try:
             games = self.seated()
-            if not (self.baseline or any(each.is_player or each.history for each in games.agents)):
+            if games.are_plain and not self.baseline:
                 totals = Totals.of(games, play_compiled(games))
                 if on_games:
                     on_games(self.games)

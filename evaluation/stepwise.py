@@ -6,7 +6,7 @@ import numbers
 import queue
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,20 +19,11 @@ from ..envs.core.loops import seed_tables
 from ..envs.core.tables import Tables
 from .behaviour import counter_for
 from .game_files import GIVES_UP, GameFiles
-from .games import Games, Played, sampling_key
+from .games import Games, Moves, Played, sampling_key
 from .luck import Luck
 
 TABLES = 512
 _FAILED = GIVES_UP - 1
-
-
-class Moves(NamedTuple):
-    """One step of many games."""
-
-    games: Array
-    actions: Array
-    probabilities: Array
-    """Of the actions; NaN for a player's."""
 
 
 @dataclasses.dataclass
@@ -212,7 +203,7 @@ class Stepwise:
         games = self._playing[rows]
         if self.on_moves:
             chances = np.where(is_player, np.nan, weights[np.arange(len(rows)), actions])
-            self.on_moves(Moves(games.astype(np.int32), actions.astype(np.int32), chances))
+            self.on_moves(Moves(games, self._played.lengths[games], actions, chances))
         if self.luck:
             # What else a player might have done is not known, so its choice is not luck.
             weights[is_player] = np.eye(weights.shape[1])[actions[is_player]]

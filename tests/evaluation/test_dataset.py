@@ -27,16 +27,15 @@ def small_pieces(monkeypatch):
 
 
 @each_game
+@pytest.mark.parametrize("third", [entrants.First, "heuristic"])
 @pytest.mark.usefixtures("small_pieces")
-def test_each_row_is_what_its_seat_saw_and_did(game, tmp_path):
+def test_each_row_is_what_its_seat_saw_and_did(game, third, tmp_path):
     options = {"max_turns": 9} if game is jug else {"cards": 3, "rounds": 2, "reward": "points"}
     rules = game.Rules(players=3, **options)
-    written = write_dataset(
-        ["heuristic", "random", entrants.First], rules, tmp_path, 9, 3, history=5
-    )
+    written = write_dataset(["heuristic", "random", third], rules, tmp_path, 9, 3, history=5)
     frame = pd.read_parquet(written)
     assert (frame.game.unique().tolist(), len(frame)) == (list(range(9)), written.decisions)
-    assert written.counts["First"]["moves"] == (frame.agent == "First").sum()
+    assert written.counts.get("First", {"moves": 0})["moves"] == (frame.agent == "First").sum()
     for number, rows in frame.groupby("game"):
         tables, returns = Tables(rules, 1, 3, first_table=number, history=5), np.zeros(3)
         tables.start(one := tables.all_rows)
