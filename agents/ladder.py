@@ -2,18 +2,20 @@
 
 from typing import NamedTuple
 
-from ..envs.core.game import PerGame
+from ..envs.core.game import GameRules, PerGame
 
 
 class Rung(NamedTuple):
     factory: str
     """`module:factory`, within this package."""
     description: str
+    only_for: GameRules | None = None
 
 
 RANDOM = Rung("uniform:Uniform", "Chooses evenly among the legal actions.")
 SEARCH = Rung("search:Search", "Plays out each move on deals that fit what it has seen.")
-TRAINED = Rung("trained:shipped", "The network that ships with the package.")
+TRAINED = Rung("trained:shipped", "The best network that ships with the package.")
+TRAINED_V0 = Rung("trained:first_shipped", "The network of release 0.1.0, frozen for comparisons.")
 
 LADDER: PerGame[dict[str, Rung]] = PerGame("agents.{game}:RUNGS", lambda _: {"random": RANDOM})
 

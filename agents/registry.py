@@ -22,8 +22,9 @@ _IMPORT_PATH = re.compile(r"[\w.]+:[\w.]+")
 
 
 def names(rules: GameRules) -> list[str]:
-    """The built-in agents for this game."""
-    return list(LADDER[game_of(rules).name])
+    """The built-in agents for these rules."""
+    rungs = LADDER[game_of(rules).name].items()
+    return [name for name, rung in rungs if rung.only_for in (None, rules)]
 
 
 def make(agent: AgentSpec, rules: GameRules, seed: int | None = None, **options: Any) -> Agent:

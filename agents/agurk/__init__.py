@@ -1,6 +1,6 @@
 """Agurk's agents."""
 
-from ..ladder import RANDOM, SEARCH, TRAINED, Rung
+from ..ladder import RANDOM, SEARCH, TRAINED, TRAINED_V0, Rung
 
 RUNGS = {
     "random": RANDOM,
@@ -16,4 +16,5 @@ RUNGS = {
     ),
     "search": SEARCH,
     "trained": TRAINED,
+    "trained-v0": TRAINED_V0,
 }

@@ -1,6 +1,7 @@
 """Jug's agents."""
 
-from ..ladder import RANDOM, SEARCH, TRAINED, Rung
+from ...envs.jug import SMALL
+from ..ladder import RANDOM, SEARCH, TRAINED, TRAINED_V0, Rung
 
 RUNGS = {
     "random": RANDOM,
@@ -23,4 +24,6 @@ RUNGS = {
     ),
     "search": SEARCH,
     "trained": TRAINED,
+    "trained-v0": TRAINED_V0,
+    "equilibrium": Rung("jug.equilibrium:Equilibrium", "The solution of `jug.SMALL`.", SMALL),
 }

@@ -62,5 +62,5 @@ class Rules(GameRules):
         return self.max_turns + 1 if self.wrong_caller_lays else 2 * self.max_turns
 
 
-SMALL = Rules(cards=2, ranks=2, suits=3, max_draws=0, max_turns=3)
+SMALL = Rules(cards=1, ranks=2, suits=2, max_draws=1, max_turns=3)
 """A game small enough to solve exactly."""

@@ -123,6 +123,6 @@ def test_agurk_heuristic_keeps_a_king_once_the_aces_are_gone(gone, card):
 
 @pytest.mark.parametrize("rules", [jug.Rules(), agurk.Rules(), agurk.Rules(players=2)], ids=repr)
 def test_the_heuristic_beats_every_style(rules):
-    styles = set(agents.names(rules)) - {"heuristic", "search", "trained"}
+    styles = set(agents.names(rules)) - {"heuristic", "search", "trained", "trained-v0"}
     lows = {style: play_match("heuristic", style, rules, 2000).interval[0] for style in styles}
     assert np.min(list(lows.values())) > 0, lows

@@ -11,10 +11,10 @@ from open_spiel.python import policy
 from open_spiel.python.algorithms import best_response
 
 from jugurk import agents
-from jugurk.envs import agurk, jug
+from jugurk.envs import agurk
 from jugurk.envs.core.cards import CARD_NAMES, parse_card
 from jugurk.evaluation import exact_best_response, play_match
-from jugurk.evaluation.exact import solve
+from jugurk.evaluation.agurk.exact import solve
 
 SMALL = {"players": 2, "cards": 3, "rounds": 1}
 DECK = "2C 2D 2H 2S 9C 9D KC AC AD"
@@ -115,7 +115,6 @@ def test_with_the_full_deck_no_agent_gains_more():
 @pytest.mark.parametrize(
     ("rules", "fault"),
     [
-        (jug.Rules(), "jug"),
         (agurk.Rules(), "players=4, cards=7, rounds=None"),
         (agurk.Rules(**SMALL | {"cards": 5}), "cards=5"),
         (agurk.Rules(**SMALL | {"rounds": 2}), "rounds=2"),

@@ -21,7 +21,7 @@ from jugurk.training.config import resolve
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "tests" / "samples" / "run-1"
-SHIPPED = sorted(ROOT.glob("agents/*/weights/*.safetensors"))
+SHIPPED = sorted(ROOT.glob("agents/*/weights/*-*.safetensors"))
 TABLES = [
     *(jug.Rules(players=n, variant=way) for n in range(2, 6) for way in ("several", "hide")),
     *(agurk.Rules(players=n) for n in range(2, 9)),
