@@ -6,12 +6,13 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+from .vectors import INT32, VECTOR_BYTES, call, has_feature, splat, store_sets
+
 # Untyped, because callers leave out the first argument, which is Numba's own.
 intrinsic: Any = extending.intrinsic
 
 _LANES = 8
-_VECTOR_BYTES = _CACHE_LINE = 64
-_INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
 
 
 @intrinsic
@@ -40,9 +41,9 @@ def clear(_typing: Any, record: Any, field: Any) -> Any:
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         data = builder.bitcast(arguments[0], cgutils.voidptr_t)
-        for first in range(record.offset(field.literal_value), record.size, _VECTOR_BYTES):
-            zeros = ir.VectorType(ir.IntType(8), min(_VECTOR_BYTES, record.size - first))(None)
-            target = builder.bitcast(builder.gep(data, [_INT32(first)]), zeros.type.as_pointer())
+        for first in range(record.offset(field.literal_value), record.size, VECTOR_BYTES):
+            zeros = ir.VectorType(ir.IntType(8), min(VECTOR_BYTES, record.size - first))(None)
+            target = builder.bitcast(builder.gep(data, [INT32(first)]), zeros.type.as_pointer())
             builder.store(zeros, target, align=1)
 
     return types.void(record, field), generate
@@ -95,20 +96,40 @@ def zero_items(_typing: Any, out: Any, items: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_typing: Any, records: Any, index: Any, ahead: Any) -> Any:
-    """Ask for `records[index + ahead]` to be brought into the cache. It may lie past the end."""
+def packed(_typing: Any, flags: Any) -> Any:
+    """The places at which a record's int8 array is not zero, as a tuple of sets of 64 places."""
+    firsts = range(0, flags.nitems, 64)
+    result = types.UniTuple(types.int64, len(firsts))
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(records)(context, builder, arguments[0]).data
-        record = builder.gep(data, [builder.add(*arguments[1:])])
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for first in range(0, records.dtype.size, _CACHE_LINE):
-            line = builder.gep(builder.bitcast(record, cgutils.voidptr_t), [_INT32(first)])
-            # For writing, into the nearest cache, as data.
-            builder.call(fetch, [line, _INT32(1), _INT32(3), _INT32(1)])
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data, sets = context.make_array(flags)(context, builder, arguments[0]).data, []
+        for first in firsts:
+            vector = ir.VectorType(ir.IntType(8), min(64, flags.nitems - first))
+            source = builder.bitcast(builder.gep(data, [INT32(first)]), vector.as_pointer())
+            is_set = builder.icmp_unsigned("!=", builder.load(source, align=1), vector(None))
+            sets.append(builder.zext(builder.bitcast(is_set, ir.IntType(vector.count)), _INT64))
+        return context.make_tuple(builder, result, sets)
 
-    return types.void(records, types.uintp, types.uintp), generate
+    return result(flags), generate
+
+
+@intrinsic
+def nth(_typing: Any, bits: Any, skip: Any) -> Any:
+    """The position of the set bit that has `skip` set bits below it."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        if has_feature(context, "bmi2"):
+            one = builder.shl(_INT64(1), builder.and_(arguments[1], _INT64(63)))
+            chosen = call(builder, "llvm.x86.bmi.pdep.64", _INT64, one, arguments[0])
+            return builder.cttz(chosen, cgutils.false_bit)
+        place = _INT64(0)
+        for power in range(5, -1, -1):
+            further = builder.add(place, _INT64(1 << power))
+            below = builder.ctpop(builder.shl(arguments[0], builder.sub(_INT64(64), further)))
+            place = builder.select(builder.icmp_signed("<=", below, arguments[1]), further, place)
+        return place
+
+    return types.int64(types.int64, types.int64), generate
 
 
 @intrinsic(prefer_literal=True)
@@ -126,7 +147,7 @@ def spread(_typing: Any, out: Any, size: Any, sets: Any, weights: Any) -> Any:
         add = builder.fadd if isinstance(out.dtype, types.Float) else builder.add
         data = context.make_array(out)(context, builder, arguments[0]).data
         layers = list(zip(cgutils.unpack_tuple(builder, arguments[2]), values, strict=True))
-        store_sets(builder, data, size.literal_value, layers, add)
+        store_sets(context, builder, data, size.literal_value, layers, add)
 
     return types.void(out, size, types.UniTuple(types.int64, len(sets)), weights), generate
 
@@ -138,32 +159,9 @@ def flag(_typing: Any, out: Any, first: Any, size: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         data = context.make_array(out)(context, builder, arguments[0]).data
         layer = arguments[3], context.get_constant(out.dtype, 1)
-        store_sets(builder, builder.gep(data, [arguments[1]]), size.literal_value, [layer])
+        store_sets(context, builder, builder.gep(data, [arguments[1]]), size.literal_value, [layer])
 
     return types.void(out, types.int64, size, types.int64), generate
-
-
-def store_sets(builder: Any, data: Any, size: int, layers: list[Any], add: Any = None) -> None:
-    """Emit code that gives each member of a set that set's value, and the other places 0.
-
-    `layers` are pairs of a set and a value. Later ones replace earlier ones, or `add` to them.
-    This is most of the work in an observation, and LLVM does not vectorise the plain loop.
-    """
-    widest = _VECTOR_BYTES // (1 if layers[0][1].type == ir.IntType(8) else 4)
-    for first in range(0, size, widest):
-        used = min(widest, size - first)
-        lanes = max(1 << (used - 1).bit_length(), 8)
-        total = ir.VectorType(layers[0][1].type, lanes)(None)
-        for number, (bits, value) in enumerate(layers):
-            members = builder.trunc(builder.lshr(bits, bits.type(first)), ir.IntType(lanes))
-            is_member = builder.bitcast(members, ir.VectorType(ir.IntType(1), lanes))
-            filled = _splat(builder, value, lanes)
-            total = builder.select(
-                is_member, add(total, filled) if add and number else filled, total
-            )
-        kept = builder.shuffle_vector(total, total, ir.VectorType(_INT32, used)(list(range(used))))
-        target = builder.gep(data, [_INT32(first)])
-        builder.store(kept, builder.bitcast(target, kept.type.as_pointer()), align=1)
 
 
 @intrinsic(prefer_literal=True)
@@ -176,8 +174,8 @@ def above(_typing: Any, values: Any, size: Any, threshold: Any) -> Any:
         bits = ir.IntType(64)(0)
         for first in range(0, size.literal_value, _LANES):
             lanes = min(_LANES, size.literal_value - first)
-            bounds = _splat(builder, bound, lanes)
-            source = builder.bitcast(builder.gep(data, [_INT32(first)]), bounds.type.as_pointer())
+            bounds = splat(builder, bound, lanes)
+            source = builder.bitcast(builder.gep(data, [INT32(first)]), bounds.type.as_pointer())
             is_above = builder.fcmp_ordered(">", builder.load(source, align=1), bounds)
             found = builder.zext(builder.bitcast(is_above, ir.IntType(lanes)), bits.type)
             bits = builder.or_(bits, builder.shl(found, bits.type(first)))
@@ -200,9 +198,3 @@ def write(_typing: Any, out: Any, place: Any, values: Any) -> Any:
         return position
 
     return types.int64(out, types.int64, values), generate
-
-
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
-    empty = ir.VectorType(value.type, lanes)(ir.Undefined)
-    first = builder.insert_element(empty, value, _INT32(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, lanes)(None))

@@ -1,21 +1,18 @@
 """Many tables stepped together, each dealt again as soon as its game ends."""
 
 import functools
-import itertools
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..common.arrays import Array
+from ..common.crew import MAX_THREADS as MAX_THREADS
+from ..common.crew import Crew
 from ..common.options import whole_number
 from .core.game import GameRules, game_of
 from .core.stepping import compile_step
 from .core.tables import Tables
-
-MAX_THREADS = 256
 
 
 class _Unpacked(NamedTuple):
@@ -71,13 +68,14 @@ class Batch:
         step.game = np.zeros(tables, np.int64)
         step.history = np.zeros((tables, *events), np.int16)
         step.final_history = np.zeros((tables, rules.players, *events), np.int16)
-        edges = np.linspace(0, tables, min(self.threads, tables) + 1, dtype=int).tolist()
-        self._parts = list(itertools.pairwise(edges))
+        self._actions, self._dice = np.zeros(tables, np.int64), np.zeros(1, np.int64)
+        self._random_steps = 0
 
     def reset(self, seed: int | None = None) -> Step:
         """Deal every table its next game or, given a seed, that seed's first."""
         if seed is not None:
             self._tables.reseed(seed)
+            self._random_steps = 0
         self._tables.start(self._tables.all_rows)
         self._dealt = True
         return self._observe_afresh()
@@ -85,22 +83,34 @@ class Batch:
     def step(self, actions: Any) -> Step:
         """Play one action at each table. If any is illegal, no table changes."""
         self._require_deal()
-        tables, step, game = self._tables, self._step, self._tables.game
-        checked = tables.checked(tables.all_rows, actions)
-        outputs = (game.overlay(step.observation), *step[1:], step.game)
-        histories = map(game.events.records, (step.history, step.final_history))
-        arguments = (tables.states, checked, outputs, tables.history, *histories)
-        loop, (own, *others) = compile_step(game), self._parts
-        jobs = [_pool(os.getpid()).submit(loop, *part, *arguments) for part in others]
-        loop(*own, *arguments)
-        for job in jobs:
-            job.result()
-        return step
+        self._actions[:] = self._tables.checked(self._tables.all_rows, actions)
+        self._dice[0] = 0
+        self._crew.run()
+        return self._step
+
+    def step_randomly(self) -> Step:
+        """Play a uniformly random legal action at each table, chosen within the threads."""
+        self._require_deal()
+        self._dice[0] = self._random_steps = self._random_steps + 1
+        self._crew.run()
+        return self._step
 
     def state(self) -> Array:
         """Everything at every table, hidden cards too, as `env.state()` gives it."""
         self._require_deal()
         return self._tables.full_states()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The crew holds threads, and views that a copy would not share.
+        return {name: value for name, value in vars(self).items() if name != "_crew"}
+
+    @functools.cached_property
+    def _crew(self) -> Crew:
+        tables, step, game = self._tables, self._step, self._tables.game
+        histories = map(game.events.records, (step.history, step.final_history))
+        outputs = (game.overlay(step.observation), *step[1:], step.game, *histories)
+        arguments = (tables.states, self._actions, self._dice, outputs, tables.history)
+        return Crew(compile_step(game), self.tables, self.threads, arguments)
 
     def _observe_afresh(self) -> Step:
         tables, step = self._tables, self._step
@@ -117,9 +127,3 @@ class Batch:
     def _require_deal(self) -> None:
         if not self._dealt:
             raise RuntimeError("call reset() before using the batch")
-
-
-@functools.cache
-def _pool(_process: int) -> ThreadPoolExecutor:
-    """One pool for each process, because a forked child inherits no threads."""
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="jugurk")

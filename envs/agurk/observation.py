@@ -7,9 +7,8 @@ from ...common.bits import clear, count
 from ...common.compiler import inlined
 from ..core.cards import CARDS, RANKS
 from ..core.fields import Field
-from ..core.sets import ranks_by_suit
 from ..core.state import is_over, offset_of, seat_at
-from ..core.writing import level, paint
+from ..core.writing import level, level_at, levels, paint_ranks
 from .rules import HIGHEST_VALUE, LOWEST_VALUE, MAX_CARDS, MAX_LIMIT, SEATS, is_playing
 
 FIELDS = (
@@ -38,48 +37,40 @@ FIELDS = (
     Field("reward_points", (), '1 if `reward="points"`'),
 )
 
-_RANK_VALUES = ((np.arange(RANKS) + LOWEST_VALUE) / HIGHEST_VALUE).astype(np.float32)
+_VALUES = (np.arange(RANKS) + LOWEST_VALUE) / HIGHEST_VALUE
+_RANKS = levels(_VALUES)
 # Indexed by card + 1, so that NO_CARD gives 0.
-_CARD_VALUES = np.concatenate([[0], np.resize(_RANK_VALUES, CARDS)], dtype=np.float32)
+_CARDS = levels([0, *np.resize(_VALUES, CARDS)])
+_HAND_SIZES = levels((np.arange(CARDS + 1) / MAX_CARDS).clip(0, 1))
 
 
 @inlined
 def observe(state: Record, observer: int, out: Record) -> None:
-    clear(out, "hand")
-    _count_ranks(out.hand, state.hands[observer])
+    clear(out, "to_match")
+    paint_ranks(out.hand, state.hands[observer])
     out.to_match[np.uint8(state.to_match)] = level(out, state.seat != state.leader)
     out.to_act[offset_of(state, observer, state.seat)] = level(out, not is_over(state))
     out.dealer[offset_of(state, observer, state.dealer)] = level(out, True)
     out.leader[offset_of(state, observer, state.leader)] = level(out, True)
-    score_scale = 1 / (state.limit + HIGHEST_VALUE - 1)
+    most_points = np.float32(state.limit + HIGHEST_VALUE - 1)
     for offset in range(state.players):
         seat = seat_at(state, observer, offset)
-        _count_ranks(out.played[offset], state.played[seat])
+        paint_ranks(out.played[offset], state.played[seat])
         out.seats[offset] = level(out, True)
         out.playing[offset] = level(out, is_playing(state, seat))
-        out.hand_sizes[offset] = level(
-            out, np.float32(count(state.hands[seat])) * np.float32(1 / MAX_CARDS)
-        )
-        out.trick[offset] = level(out, _CARD_VALUES[np.uint8(state.trick[seat] + 1)])
-        out.floor[offset] = level(out, _RANK_VALUES[np.uint8(state.floor[seat])])
-        out.ceiling[offset] = level(out, _RANK_VALUES[np.uint8(state.ceiling[seat])])
-        out.shown[offset] = level(out, _CARD_VALUES[np.uint8(state.shown[seat] + 1)])
-        out.scores[offset] = level(out, state.scores[seat] * score_scale)
-    out.round = level(out, state.round / (state.round + 10))
+        out.hand_sizes[offset] = level_at(out, _HAND_SIZES, count(state.hands[seat]))
+        out.trick[offset] = level_at(out, _CARDS, state.trick[seat] + 1)
+        out.floor[offset] = level_at(out, _RANKS, state.floor[seat])
+        out.ceiling[offset] = level_at(out, _RANKS, state.ceiling[seat])
+        out.shown[offset] = level_at(out, _CARDS, state.shown[seat] + 1)
+        out.scores[offset] = level(out, np.float32(state.scores[seat]) / most_points)
+    out.round = level(out, np.float32(state.round) / np.float32(state.round + 10))
     if state.rounds > state.round:
         out.rounds_left = level(out, 1 / (state.rounds - state.round))
-    out.cards = level(out, state.cards * (1 / MAX_CARDS))
+    out.cards = level_at(out, _HAND_SIZES, state.cards)
     out.limit = level(out, state.limit * (1 / MAX_LIMIT))
     out.beat_highest = level(out, state.beat_highest)
     out.may_duck = level(out, state.may_duck)
     out.ties_all = level(out, state.ties_all)
     out.elimination = level(out, state.elimination)
     out.reward_points = level(out, state.reward_points)
-
-
-@inlined
-def _count_ranks(out: Record, cards: int) -> None:
-    a, b, c, d = ranks_by_suit(cards)
-    one, two = a | b | c | d, (a | b) & (c | d) | a & b | c & d
-    three, four = a & b & (c | d) | c & d & (a | b), a & b & c & d
-    paint(out, RANKS, (one, two, three, four), (0.25, 0.5, 0.75, 1.0))

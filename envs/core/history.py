@@ -17,6 +17,7 @@ from .state import offset_of
 
 MAX_HISTORY = 4096
 MAX_HISTORY_BYTES = 8 * 2**30
+_SPARE = 2
 
 
 class History(NamedTuple):
@@ -29,10 +30,10 @@ class History(NamedTuple):
     @classmethod
     def empty(cls, rules: GameRules, tables: int, length: int) -> "History":
         events, length = game_of(rules).events, checked_length(rules, length)
-        # Twice the length, so that old events are seldom moved out of the way.
-        shape = (tables, rules.players, 2 * length + events.most_a_move)
-        # Half as much again is handed to the caller.
-        needed = 1.5 * np.prod(shape, dtype=float) * events.row_type.itemsize
+        # With room to spare, so that old events are seldom moved out of the way.
+        shape = (tables, rules.players, length + length // _SPARE + events.most_a_move)
+        # As much again is handed to the caller.
+        needed = 2 * np.prod(shape, dtype=float) * events.row_type.itemsize
         if needed > MAX_HISTORY_BYTES:
             raise ValueError(
                 f"history={length} at {tables:,} tables needs {needed / 2**30:.0f} GiB, "
@@ -80,7 +81,7 @@ def recorder_for(events: Events) -> Recorder:
         for observer in range(state.players):
             log = history.log[table, observer]
             sizes[observer] = append(state, seat, action, observer, log, sizes[observer])
-            if sizes[observer] > 2 * length:
+            if sizes[observer] > length + length // _SPARE:
                 move_items(log, log[sizes[observer] - length :], length)
                 sizes[observer] = length
 
@@ -99,7 +100,8 @@ def recall(history: History, table: int, seat: int, out: Array) -> None:
     """Fill `out`, at most `length` records, with the seat's latest events behind empty rows."""
     size = history.sizes[table, seat]
     known = min(size, len(out))
-    zero_items(out, len(out) - known)
+    if known < len(out):
+        zero_items(out, len(out) - known)
     move_items(out[len(out) - known :], history.log[table, seat, size - known :], known)
 
 

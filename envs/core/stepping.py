@@ -2,60 +2,75 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from ...common.arrays import Array
-from ...common.bits import copy, prefetch
-from ...common.compiler import kernel
+from ...common.arrays import Record
+from ...common.bits import copy, count, nth, packed
+from ...common.compiler import inlined, kernel
+from .chance import below
 from .events import NEW_GAME
 from .game import Game
 from .history import History, recall, recorder_for
 from .state import is_over
 
-# Far enough ahead for memory to answer in time.
-_AHEAD = 4
-
 
 @functools.cache
-def compile_step(game: Game) -> Callable[..., None]:
+def compile_step(game: Game) -> Callable[[int, int, Any], None]:
+    """A job for a `Crew`. `dice[0]` numbers this step of random play, or is 0 for `actions`."""
     start, apply, observe = game.start, game.apply, game.observe
     record = recorder_for(game.events).record
 
-    @kernel
-    def step_tables(
-        first: int,
-        last: int,
-        states: Array,
-        actions: Array,
-        outputs: tuple[Array, Array, Array, Array, Array, Array, Array],
-        history: History | None,
-        recalled: Array,
-        final: Array,
+    @inlined
+    def step_table(
+        table: Any, state: Record, action: int, outputs: Any, history: History | None
     ) -> None:
-        observations, masks, seats, rewards, terminated, truncated, games = outputs
-        for table in range(np.uint64(first), np.uint64(last)):
-            prefetch(states, table, _AHEAD)
-            prefetch(observations, table, _AHEAD)
-            state, action = states[table], actions[table]
-            seat = state.seat
-            apply(state, action)
-            if history is not None:
-                record(state, seat, action, history, table)
-            for each in range(rewards.shape[1]):
+        observations, masks, seats, rewards, terminated, truncated, games, latest, final = outputs
+        seat = state.seat
+        apply(state, action)
+        if history is not None:
+            record(state, seat, action, history, table)
+        # A loop of constant length, since LLVM vectorises the other at a loss.
+        for each in range(len(state.rewards)):
+            if each < rewards.shape[1]:
                 rewards[table, each] = state.rewards[each]
-            terminated[table], truncated[table] = state.terminated, state.truncated
-            if is_over(state):
-                start(state, state.players - 1)
-                games[table] = state.game
-                if history is not None:
-                    for each in range(state.players):
-                        recall(history, table, each, final[table, each])
-                    record(state, seat, NEW_GAME, history, table)
-            seats[table] = to_act = np.uint8(state.seat)
-            observe(state, np.int64(to_act), observations[table])
-            copy(masks[table], state.legal)
+        terminated[table], truncated[table] = state.terminated, state.truncated
+        if is_over(state):
+            start(state, state.players - 1)
+            games[table] = state.game
             if history is not None:
-                recall(history, table, to_act, recalled[table])
+                for each in range(state.players):
+                    recall(history, table, each, final[table, each])
+                record(state, seat, NEW_GAME, history, table)
+        seats[table] = to_act = np.uint8(state.seat)
+        observe(state, np.int64(to_act), observations[table])
+        copy(masks[table], state.legal)
+        if history is not None:
+            recall(history, table, to_act, latest[table])
+
+    @kernel
+    def step_tables(first: int, last: int, arguments: Any) -> None:
+        states, actions, dice, outputs, history = arguments
+        # Unsigned indices need no check for counting from the end.
+        tables = range(np.uint64(first), np.uint64(last))
+        if dice[0]:
+            for table in tables:
+                actions[table] = _random_action(states[table], dice[0])
+        for table in tables:
+            step_table(table, states[table], actions[table], outputs, history)
 
     return step_tables
+
+
+@inlined
+def _random_action(state: Record, step: int) -> int:
+    legal, choices = packed(state.legal), 0
+    for part in legal:
+        choices += count(part)
+    # The table's streams branch from its key, so this one starts from another.
+    skip, action = below(~state.key, step, choices), 0
+    for index in range(len(legal)):
+        action = 64 * index + nth(legal[index], skip) if skip >= 0 else action
+        skip -= count(legal[index])
+    return action

@@ -2,11 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ...common.bits import intrinsic, store_sets
+from ...common.arrays import Array, Record
+from ...common.bits import intrinsic
+from ...common.compiler import inlined
+from ...common.vectors import masked_layers, splat, store_lanes, store_sets
+from .cards import RANKS, SUITS
 
 # Adding this to a small float32 rounds it, and leaves the result in its lowest bits.
 _ROUNDER = 2.0**23
@@ -15,13 +20,25 @@ _ROUNDER = 2.0**23
 @intrinsic
 def level(_typing: Any, out: Any, value: Any) -> Any:
     """A number from 0 to 1, ready to be assigned to a field of the observation `out`."""
-    field = out.typeof(next(iter(out.fields)))
-    kind = getattr(field, "dtype", field)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _converted(context, builder, arguments[1], value, kind)
+        if _number_of(out) == types.uint8 and value == types.boolean:
+            return builder.sext(arguments[1], ir.IntType(8))
+        number = context.cast(builder, arguments[1], value, types.float32)
+        return _converted(builder, number, _number_of(out))
 
-    return kind(out, value), generate
+    return _number_of(out)(out, value), generate
+
+
+def levels(values: Any) -> tuple[Array, Array]:
+    """A table for `level_at`. Looking a fraction up is faster than working it out."""
+    floats = np.asarray(values, np.float32)
+    return floats, np.round(255 * floats).astype(np.uint8)
+
+
+@inlined
+def level_at(out: Record, table: tuple[Array, Array], index: int) -> Any:
+    return _table_for(out, table)[np.uint8(index)]
 
 
 @intrinsic(prefer_literal=True)
@@ -29,21 +46,56 @@ def paint(_typing: Any, field: Any, size: Any, sets: Any, values: Any) -> Any:
     """Give each of a field's `size` places the value of the last set that holds it, or 0."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        all_sets, all_values = (cgutils.unpack_tuple(builder, each) for each in arguments[2:])
-        levels = [
-            _converted(context, builder, each, values.dtype, field.dtype) for each in all_values
-        ]
+        layers = []
+        for bits, value in zip(
+            *(cgutils.unpack_tuple(builder, each) for each in arguments[2:]), strict=True
+        ):
+            number = context.cast(builder, value, values.dtype, types.float32)
+            layers.append((bits, _converted(builder, number, field.dtype)))
         data = context.make_array(field)(context, builder, arguments[0]).data
-        store_sets(builder, data, size.literal_value, list(zip(all_sets, levels, strict=True)))
+        store_sets(context, builder, data, size.literal_value, layers)
 
     return types.void(field, size, types.UniTuple(types.int64, len(sets)), values), generate
 
 
-def _converted(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
-    if target == types.uint8 and source == types.boolean:
-        return builder.sext(value, ir.IntType(8))
-    number = context.cast(builder, value, source, types.float32)
+@intrinsic
+def paint_ranks(_typing: Any, field: Any, cards: Any) -> Any:
+    """Give each rank the number of `cards` that have it / 4."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        bits, quarter = arguments[1], ir.FloatType()(1 / SUITS)
+        layers = [(builder.lshr(bits, bits.type(RANKS * suit)), quarter) for suit in range(SUITS)]
+        shares = masked_layers(builder, 16, layers, builder.fadd)
+        data = context.make_array(field)(context, builder, arguments[0]).data
+        store_lanes(context, builder, data, _converted(builder, shares, field.dtype), RANKS)
+
+    return types.void(field, types.int64), generate
+
+
+@intrinsic
+def _table_for(_typing: Any, out: Any, table: Any) -> Any:
+    place = int(_number_of(out) == types.uint8)
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.extract_value(arguments[1], place)
+
+    return table[place](out, table), generate
+
+
+def _number_of(record: Any) -> Any:
+    field = record.typeof(next(iter(record.fields)))
+    return getattr(field, "dtype", field)
+
+
+def _converted(builder: Any, floats: Any, target: Any) -> Any:
+    """One float32, or a vector of them, as the observation's type."""
     if target == types.float32:
-        return number
-    rounded = builder.fadd(builder.fmul(number, number.type(255)), number.type(_ROUNDER))
-    return builder.trunc(builder.bitcast(rounded, ir.IntType(32)), ir.IntType(8))
+        return floats
+    lanes = getattr(floats.type, "count", 0)
+    scale, rounder = (ir.FloatType()(each) for each in (255, _ROUNDER))
+    whole, byte = ir.IntType(32), ir.IntType(8)
+    if lanes:
+        scale, rounder = splat(builder, scale, lanes), splat(builder, rounder, lanes)
+        whole, byte = ir.VectorType(whole, lanes), ir.VectorType(byte, lanes)
+    rounded = builder.fadd(builder.fmul(floats, scale), rounder)
+    return builder.trunc(builder.bitcast(rounded, whole), byte)

@@ -11,7 +11,7 @@ from ..core.cards import CARDS, RANKS
 from ..core.fields import Field
 from ..core.sets import only_lowest, without
 from ..core.state import is_over, offset_of, seat_at
-from ..core.writing import level, paint
+from ..core.writing import level, level_at, levels, paint
 from .rules import ACCEPT, ANSWERS, MAX_DRAWS, MAX_TURNS, SEATS
 
 FIELDS = (
@@ -47,8 +47,10 @@ FIELDS = (
     Field("max_turns", (), "the option / 1,000,000", is_option=True),
 )
 
-_CARD = np.float32(1 / CARDS)
-_DRAW = np.float32(1 / MAX_DRAWS)
+_CARDS = levels(np.arange(CARDS + 1, dtype=np.float32) * np.float32(1 / CARDS))
+_DRAWS = levels(np.arange(MAX_DRAWS + 1) / MAX_DRAWS)
+_FEW_TIMES = 256
+_TIMES = levels([times / (times + 10) for times in range(_FEW_TIMES)])
 
 
 @inlined
@@ -68,8 +70,8 @@ def observe(state: Record, observer: int, out: Record) -> None:
     out.suit[suit] = out.face_up[rank] = level(out, True)
     out.answering = out.claim[np.uint8(state.claim)] = level(out, state.answering)
     out.shows_tell = level(out, state.shows_tell & state.answering)
-    out.hand_before = _cards(out, state.hand_before * state.answering)
-    out.stock = _cards(out, CARDS - state.dealt)
+    out.hand_before = level_at(out, _CARDS, state.hand_before * state.answering)
+    out.stock = level_at(out, _CARDS, CARDS - state.dealt)
     out.turn = level(out, state.turn / state.max_turns)
     out.to_act[offset_of(state, observer, state.seat)] = level(out, not is_over(state))
     pile = 0
@@ -78,10 +80,10 @@ def observe(state: Record, observer: int, out: Record) -> None:
         hand, share = apparent_sizes(state, observer, seat)
         pile += share
         out.seats[offset] = level(out, True)
-        out.hand_sizes[offset] = _cards(out, hand)
-        out.pile_shares[offset] = _cards(out, share)
-        out.draws[offset] = level(out, np.float32(state.draws[seat]) * _DRAW)
-        out.total_draws[offset] = _cards(out, state.total_draws[seat])
+        out.hand_sizes[offset] = level_at(out, _CARDS, hand)
+        out.pile_shares[offset] = level_at(out, _CARDS, share)
+        out.draws[offset] = level_at(out, _DRAWS, state.draws[seat])
+        out.total_draws[offset] = level_at(out, _CARDS, state.total_draws[seat])
         claims = np.int64(state.old_claims[seat]), np.int64(state.claims[seat])
         paint(out.claims[offset], RANKS, claims, (0.5, 1.0))
         latest = np.int64(state.last_answer[seat])
@@ -89,9 +91,8 @@ def observe(state: Record, observer: int, out: Record) -> None:
             out, latest >= ACCEPT
         )
         for answer in range(ANSWERS):
-            times = np.float32(state.answer_counts[seat, answer])
-            out.answer_counts[offset, answer] = level(out, times / (times + np.float32(10)))
-    out.pile = _cards(out, pile)
+            out.answer_counts[offset, answer] = _times(out, state.answer_counts[seat, answer])
+    out.pile = level_at(out, _CARDS, pile)
     out.hide = level(out, state.hide)
     out.tell = level(out, state.tell)
     out.max_cards = level(out, state.max_cards * (1 / CARDS))
@@ -117,5 +118,5 @@ def _observe_cards(state: Record, observer: int, out: Record) -> None:
 
 
 @inlined
-def _cards(out: Record, cards: int) -> Any:
-    return level(out, np.float32(cards) * _CARD)
+def _times(out: Record, times: int) -> Any:
+    return level_at(out, _TIMES, times) if times < _FEW_TIMES else level(out, times / (times + 10))

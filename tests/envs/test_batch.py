@@ -37,7 +37,7 @@ def test_table_0_plays_the_games_of_the_aec_environment(game, options):
 @each_setup
 @pytest.mark.parametrize("threads", [2, 5, 256])
 def test_results_do_not_depend_on_threads(game, options, threads):
-    one, many = (game.batch(tables=37, seed=1, threads=n, **options) for n in (1, threads))
+    one, many = (game.batch(tables=330, seed=1, threads=n, **options) for n in (1, threads))
     assert batch_trace(one, one.reset()) == batch_trace(many, many.reset())
     assert np.array_equal(one.state(), many.state())
 
@@ -127,3 +127,30 @@ def test_bytes_are_the_rounded_floats_and_widen_back(game, options):
         )
     with pytest.raises(ValueError, match="dtype must be one of 'float32', 'uint8', not 'int8'"):
         game.batch(dtype=np.int8)
+
+
+@each_setup
+def test_random_steps_follow_the_seed_whatever_the_threads(game, options):
+    def course(threads):
+        batch = game.batch(700, seed=1, threads=threads, **options)
+        arrays = []
+        for _ in range(2):
+            batch.reset(seed=2)
+            arrays.append([batch.step_randomly().observation.tobytes() for _ in range(40)])
+        assert arrays[0] == arrays[1]
+        return arrays[0]
+
+    assert course(1) == course(3)
+
+
+@each_game
+def test_random_steps_choose_evenly_among_the_legal_actions(game):
+    batch = game.batch(20_000, seed=1)
+    step = batch.reset()
+    for _ in range(6):
+        masks = step.action_mask.copy()
+        step = batch.step_randomly()
+        assert masks[np.arange(20_000), batch._actions].all()
+        expected = (masks / masks.sum(axis=1, keepdims=True)).sum(axis=0)
+        chosen = np.bincount(batch._actions, minlength=masks.shape[1])
+        assert (np.abs(chosen - expected) <= 4.5 * np.sqrt(expected)).all()

@@ -16,7 +16,7 @@ def env_in_mid_game(game, options):
 
 
 def batch_in_mid_game(game, options):
-    batch = game.batch(6, seed=1, threads=2, **options)
+    batch = game.batch(70, seed=1, threads=2, **options)
     step = batch.reset()
     batch_trace(batch, step, steps=7)
     return batch, step
