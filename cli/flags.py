@@ -4,13 +4,13 @@ import argparse
 import contextlib
 import dataclasses
 import difflib
+import re
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
-if typing.TYPE_CHECKING:
-    from ..common.options import Options
-    from ..envs.core.game import GameRules
+from ..common.options import Options, word
+from ..envs.core.game import GAMES, GameRules, game_named
 
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -21,28 +21,29 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
         self._switches: set[str] = set()
+        self._option_flags: set[str] = set()
 
     def error(self, message: str) -> NoReturn:
         raise ValueError(message)
 
     def add_game(self, games: Iterable[str] = ()) -> None:
         """Add GAME and the `--rules.*` flags of every game."""
-        from ..envs.core.game import GAMES
-
         games = list(games or GAMES)
-        self.add_argument("game", metavar="GAME", type=str.lower, choices=games, help=_or(games))
+        meaning = f"{', '.join(games)}, or module:game for one of your own"
+        self.add_argument("game", metavar="GAME", type=_game_name, choices=games, help=meaning)
         for game in GAMES.values():
             self.add_options(game.rules_type, f"options of {game.name}", "rules.")
 
     def add_options(
-        self, options: "type[Options]", title: str, prefix: str = "", group: str = ""
+        self, options: type[Options], title: str, prefix: str = "", group: str = ""
     ) -> None:
         """Add a flag for each field. `given(arguments, group or prefix)` collects those set."""
         section = self.add_argument_group(title)
         for field in dataclasses.fields(options):
             flag = f"--{prefix}{field.name.replace('_', '-')}"
-            if not field.metadata or flag in self._option_string_actions:
+            if not field.metadata or flag in self._option_flags:
                 continue
+            self._option_flags.add(flag)
             hint = options.field_types()[field.name]
             kinds = typing.get_args(hint) or (hint,)
             if hint is bool:
@@ -62,17 +63,19 @@ class Parser(argparse.ArgumentParser):
         """Parse flags and positional arguments in any order."""
         arguments, unknown = self.parse_known_intermixed_args(self._spelled_out(argv))
         if unknown:
-            word = unknown[0].partition("=")[0]
-            nearest = difflib.get_close_matches(word, self._option_string_actions, n=1)
+            typo = unknown[0].partition("=")[0]
+            nearest = difflib.get_close_matches(
+                typo, re.findall(r"--[\w.-]+", self.format_usage()), n=1
+            )
             hint = f"did you mean {nearest[0]}?" if nearest else f"see {self.prog} --help"
-            raise ValueError(f"unknown argument {word}; {hint}")
+            raise ValueError(f"unknown argument {typo}; {hint}")
         return arguments
 
     def _spelled_out(self, argv: Sequence[str]) -> list[str]:
         """A switch on its own means true."""
         return [
-            f"{word}=true" if word in self._switches and after.lower() not in _WORDS else word
-            for word, after in zip(argv, [*argv[1:], ""], strict=False)
+            f"{each}=true" if each in self._switches and word(after) not in _WORDS else each
+            for each, after in zip(argv, [*argv[1:], ""], strict=False)
         ]
 
 
@@ -85,16 +88,14 @@ def given(arguments: argparse.Namespace, prefix: str) -> dict[str, Any]:
     return {name.removeprefix(prefix): value for name, value in values if name.startswith(prefix)}
 
 
-def rules_from(arguments: argparse.Namespace, base: Mapping[str, Any] | None = None) -> "GameRules":
+def rules_from(arguments: argparse.Namespace, base: Mapping[str, Any] | None = None) -> GameRules:
     """The rules that GAME and the `--rules.*` flags name, over any from a config."""
-    from ..envs.core.game import game_named
-
     options = {**(base or {}), **given(arguments, "rules.")}
     return game_named(arguments.game).rules_type.from_mapping(options)
 
 
-def _or(words: list[str]) -> str:
-    return f"{', '.join(words[:-1])} or {words[-1]}"
+def _game_name(text: str) -> str:
+    return str(word(text.rpartition(":")[2]))
 
 
 def typed(text: str) -> Any:
@@ -104,5 +105,4 @@ def typed(text: str) -> Any:
             value = number(text)
             # So that 2e6 is a whole number.
             return int(value) if isinstance(value, float) and value.is_integer() else value
-    word = text.strip().lower()
-    return _WORDS.get(word, word)
+    return _WORDS.get(word(text), word(text))

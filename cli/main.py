@@ -2,11 +2,13 @@
 
 import importlib
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 
 from .. import __version__
+from ..envs.core.game import game_named
 from .flags import Parser
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
@@ -20,6 +22,7 @@ COMMANDS = {
 }
 MISTAKE = 2
 INTERRUPTED = 130
+_MODULE_AND_GAME = re.compile(r"[\w.]+:\w+")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,6 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Only the chosen command is imported: some take seconds to load.
         name = parser.parse_args(argv[:1]).command
         command = importlib.import_module(f".{name}", __package__)
+        if argv[1:] and _MODULE_AND_GAME.fullmatch(argv[1]):
+            # An outside game's options become flags once its module has registered it.
+            game_named(argv[1])
         command.add_arguments(parsers[name])
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"jugurk: {message}", file=sys.stderr)

@@ -1,7 +1,10 @@
-"""A third game on the same engine, from its rules to a trained agent.
+"""A game from outside the package, on public names, from its rules to a trained agent.
 
 Dare: two seats get a card each. The first stays, and the higher card wins 1, or dares. The second
-then folds and pays 1, or calls, and the higher card wins 2.
+then folds and pays 1, or calls, and the higher card wins the stake.
+
+    python third_game.py
+    jugurk play third_game:dare --against random --rules.stake 3
 """
 
 import dataclasses
@@ -10,92 +13,85 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from jugurk.agents.ladder import LADDER
-from jugurk.common.arrays import Array, Record
-from jugurk.common.bits import lowest, spread
-from jugurk.common.compiler import kernel
-from jugurk.common.options import option
-from jugurk.envs.core import state as table
-from jugurk.envs.core.cards import RANKS
-from jugurk.envs.core.fields import Field
-from jugurk.envs.core.game import Game, GameRules
-from jugurk.envs.entry import Entry
-from jugurk.evaluation import play_match
-from jugurk.evaluation.behaviour import BEHAVIOUR, Behaviour, Rate
-from jugurk.training import train
+from jugurk.envs import toolkit as kit
+from jugurk.envs.toolkit import RANKS, Record, kernel
 
 NAMES = ("stay", "dare", "fold", "call")
 STAY, DARE, FOLD, CALL = range(ACTIONS := len(NAMES))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Rules(GameRules):
+class Rules(kit.GameRules):
     game: ClassVar[str] = "dare"
-    players: int = option(2, "seats at the table", 2, 2)
+    players: int = kit.option(2, "seats at the table", 2, 2)
+    stake: int = kit.option(2, "what a called dare wins", 1, 100)
 
     def state_fields(self) -> dict[str, Any]:
-        return {"players": self.players}
+        return {"players": self.players, "stake": self.stake}
+
+    def largest_return(self) -> float:
+        return self.stake
 
 
 @kernel
 def start(state: Record, dealer: int) -> None:
-    table.open_game(state, dealer)
-    table.shuffle(state, 0, 2)
-    table.deal_hands(state, 1)
-    state.seat = table.left_of(state, dealer)
-    spread(state.legal, ACTIONS, (1 << STAY | 1 << DARE,), (1,))
+    kit.open_game(state, dealer)
+    kit.shuffle(state, 0, 2)
+    kit.deal_hands(state, 1)
+    state.seat = kit.left_of(state, dealer)
+    kit.flag(state.legal, 0, ACTIONS, 1 << STAY | 1 << DARE)
 
 
 @kernel
 def apply(state: Record, action: int) -> None:
     if action == DARE:
         state.seat = state.dealer
-        spread(state.legal, ACTIONS, (1 << FOLD | 1 << CALL,), (1,))
+        kit.flag(state.legal, 0, ACTIONS, 1 << FOLD | 1 << CALL)
         return
-    first, second = lowest(state.hands[0]) % RANKS, lowest(state.hands[1]) % RANKS
+    first, second = kit.lowest(state.hands[0]) % RANKS, kit.lowest(state.hands[1]) % RANKS
     higher = (first >= second) | (second >= first) << 1
-    table.end_game(state, 1 << table.left_of(state, state.seat) if action == FOLD else higher)
-    table.reward_winners(state, 2.0 if action == CALL else 1.0)
+    kit.end_game(state, 1 << kit.left_of(state, state.seat) if action == FOLD else higher)
+    kit.reward_winners(state, state.stake if action == CALL else 1)
 
 
 @kernel
 def forfeit(state: Record) -> None:
-    table.forfeit_for(state, 2.0)
+    kit.forfeit_for(state, state.stake)
 
 
 @kernel
 def observe(state: Record, observer: int, out: Record) -> None:
-    spread(out.rank, RANKS, (1 << lowest(state.hands[observer]) % RANKS,), (1.0,))
+    kit.flag(out.rank, 0, RANKS, 1 << kit.lowest(state.hands[observer]) % RANKS)
     out.dealer = observer == state.dealer
 
 
-@kernel
-def tally(state: Record, seat: int, action: int, owners: Array, counts: Array) -> None:
-    counts[owners[seat]].openings += action <= DARE
-    counts[owners[seat]].dares += action == DARE
+def view(state: Record, seat: int | None, shows_all: bool) -> str:
+    hands = [kit.card_names(hand)[0] for hand in state["hands"]]
+    return " v ".join(card if shows_all or each == seat else "?" for each, card in enumerate(hands))
 
 
-GAME = Game(
-    name="dare",
-    version=0,
-    rules_type=Rules,
-    state_type=table.state_type(ACTIONS, 2, [("hands", np.int64, 2)]),
-    fields=(Field("rank", (RANKS,), "1 for your card"), Field("dealer", (), "1 if you dealt")),
-    action_names=lambda rules: NAMES,
-    start=start,
-    apply=apply,
-    forfeit=forfeit,
-    observe=observe,
-    view=lambda state, seat, shows_all: int(state["seat"]),
-    narrate=lambda view: [],
-    describe=lambda view: f"player_{view} to act",
+dare = kit.register(
+    kit.Game(
+        name="dare",
+        version=0,
+        rules_type=Rules,
+        state_type=kit.state_type(ACTIONS, 2, [("stake", np.int8), ("hands", np.int64, 2)]),
+        fields=(kit.Field("rank", (RANKS,), "your card"), kit.Field("dealer", (), "you dealt")),
+        action_names=lambda rules: NAMES,
+        start=start,
+        apply=apply,
+        forfeit=forfeit,
+        observe=observe,
+        view=view,
+    )
 )
-env, batch = Entry(Rules).env, Entry(Rules).batch
-LADDER["dare"] = {"random": LADDER["jug"]["random"]}
-BEHAVIOUR["dare"] = Behaviour(tally, {"dares": Rate("dares", "openings", "openings that dared")})
+env, batch = dare.env, dare.batch
 
 if __name__ == "__main__":
+    from jugurk.evaluation import play_tournament
+    from jugurk.training import train
+
     with tempfile.TemporaryDirectory() as folder:
-        run = train("dare", folder, steps=500_000, batch=4096, evaluations=1)
-        match = play_match(run, "random", Rules())
-    print(f"against random: {match.mean_return:+.2f}, {match.behaviour}")
+        run = train("dare", folder, steps=200_000, batch=4096, evaluations=1)
+        result = play_tournament([run, "random"], Rules(), workers=2).results[0]
+    print(f"against random: {result['mean_return']:+.2f}, in {result['games']:,} games")
