@@ -5,38 +5,35 @@ Each function imports what it times, so that no process loads another's library.
 
 import importlib
 import random
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from harness import Figures, rate
 
 TABLES = 4096
 
 
-def batch(game: str, size: int, threads: int, seconds: float) -> Figures:
+def batch(game: str, size: int, history: int, seconds: float) -> Figures:
+    """`step(actions)` in float32, with the moves chosen outside the batch."""
     from sampler import Sampler
 
-    tables = _module(game).batch(tables=size, seed=0, threads=threads)
+    tables = _module(game).batch(size, seed=0, **({"history": history} if history else {}))
     step = tables.reset()
     choose = Sampler(*step.action_mask.shape)
-
-    def work() -> int:
-        nonlocal step
-        step = tables.step(choose(step.action_mask))
-        return size
-
-    return {"rate": rate(work, seconds), "observation": step.observation.shape[1]}
+    return _settled(lambda: tables.step(choose(step.action_mask)), seconds)
 
 
-def writing(game: str, size: int, seconds: float) -> Figures:
-    """The faster of NumPy's ways to fill an array: with a number, or bytewise with memset."""
-    observations = _module(game).batch(tables=size).reset().observation
+def random_batch(game: str, size: int, dtype: str, threads: int, seconds: float) -> Figures:
+    tables = _module(game).batch(size, seed=0, threads=threads, dtype=dtype)
+    tables.reset()
+    return _settled(tables.step_randomly, seconds)
 
-    def filling(array: Any) -> float:
-        return rate(lambda: array.fill(1) or size, seconds / 2)
 
-    fastest = max(filling(observations), filling(observations.view(np.uint8)))
-    return {"rate": fastest, "observation": observations.shape[1]}
+def _settled(step: Callable[[], Any], seconds: float) -> Figures:
+    # All games start together, and their first moves are not typical.
+    for _ in range(50):
+        observations = step().observation
+    return {"rate": rate(lambda: len(step().seat), seconds), "observation": observations.shape[1]}
 
 
 def aec(game: str, seconds: float) -> Figures:
@@ -49,16 +46,14 @@ def pettingzoo_leduc(seconds: float) -> Figures:
     return _play_aec(pettingzoo.make("aec", "classic/leduc_holdem"), seconds)
 
 
-def openspiel_crazy_eights(call: str, seconds: float) -> Figures:
-    """`observation_tensor` builds a list, and `make_observation` writes into one array."""
+def openspiel_crazy_eights(seconds: float) -> Figures:
+    """With `make_observation`, which writes into one array and is OpenSpiel's fastest way."""
     import pyspiel
     from open_spiel.python.observation import make_observation
 
     game = pyspiel.load_game("crazy_eights")
     observation = make_observation(game)
-    observe = (
-        observation.set_from if call == "make_observation" else pyspiel.State.observation_tensor
-    )
+    observe = observation.set_from
     uniform = random.Random(0).random
 
     def work() -> int:

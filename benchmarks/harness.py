@@ -1,6 +1,7 @@
 """Runs each measurement in a process of its own, pinned to its cores, and tabulates ratios."""
 
 import argparse
+import io
 import json
 import os
 import pkgutil
@@ -8,11 +9,14 @@ import resource
 import statistics
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 GAMES = ("jug", "agurk")
+RELEASE, RELEASE_COMMIT = "jugurk 0.1.0", "6af8712"
 Figures = dict[str, float]
 
 
@@ -22,6 +26,8 @@ class Case(NamedTuple):
     function: str
     arguments: tuple[str | int, ...] = ()
     cores: int = 1
+    released: bool = False
+    """Whether it runs on the first release's package, from this clone's history."""
 
 
 class Row(NamedTuple):
@@ -30,7 +36,6 @@ class Row(NamedTuple):
     ours: Case
     beside: str
     other: Case
-    target: float | None
 
 
 Results = dict[Case, list[Figures]]
@@ -48,6 +53,8 @@ def rate(work: Callable[[], int], seconds: float) -> float:
 def measure(case: Case, seconds: float, **environment: str) -> Figures:
     cores = sorted(os.sched_getaffinity(0))[-case.cores :]
     pools = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(case.cores))
+    if case.released:
+        environment["PYTHONPATH"] = str(_released_package().parent)
     process = subprocess.run(
         [sys.executable, __file__, case.function, json.dumps([*case.arguments, seconds])],
         env=os.environ
@@ -62,6 +69,18 @@ def measure(case: Case, seconds: float, **environment: str) -> Figures:
         sys.exit(f"{process.stderr}\n{case.function} failed. Is the `benchmarks` extra installed?")
     figures: Figures = json.loads(process.stdout.splitlines()[-1])
     return figures
+
+
+def _released_package() -> Path:
+    """Kept under build/, so that its kernels are compiled only once."""
+    root = Path(__file__).parents[1]
+    package = root / "build" / RELEASE_COMMIT / "jugurk"
+    if not (package / "__init__.py").exists():
+        archive = subprocess.check_output(["git", "archive", RELEASE_COMMIT], cwd=root)
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(package, filter="data")
+        (package / "__init__.py").touch()
+    return package
 
 
 def since_launch() -> float:
@@ -101,7 +120,7 @@ def cases_of(rows: Iterable[Row]) -> list[Case]:
 
 
 def print_ratios(rows: Iterable[Row], results: Results) -> None:
-    heads = ("what", "steps/s", "beside", "steps/s", "observations", "ratio", "target", "met")
+    heads = ("what", "steps/s", "beside", "steps/s", "ratio")
     print_table(heads, (_cells(row, results) for row in rows))
 
 
@@ -117,17 +136,12 @@ def spread(values: Sequence[float], show: Callable[[float], str] = "{:.3g}".form
 
 
 def _cells(row: Row, results: Mapping[Case, list[Figures]]) -> list[str]:
-    show = "{:.0%}".format if row.target and row.target < 1 else "{:.3g}×".format
-    target = show(row.target) if row.target else ""
     if row.ours not in results:
-        return [row.what, f"needs {row.ours.cores} cores", row.beside, "", "", "", target, ""]
-    sides = results[row.ours], results[row.other]
-    ours, other = ([run["rate"] for run in runs] for runs in sides)
+        return [row.what, f"needs {row.ours.cores} cores", row.beside, "", ""]
+    ours, other = ([run["rate"] for run in results[case]] for case in (row.ours, row.other))
     ratios = [first / second for first, second in zip(ours, other, strict=True)]
-    sizes = " and ".join(f"{runs[0]['observation']:.0f}" for runs in sides)
-    met = "" if not row.target else "yes" if statistics.median(ratios) >= row.target else "no"
-    rates = spread(ours, _short), row.beside, spread(other, _short)
-    return [row.what, *rates, sizes, spread(ratios, show), target, met]
+    medians = [_short(statistics.median(rates)) for rates in (ours, other)]
+    return [row.what, medians[0], row.beside, medians[1], spread(ratios, "{:.3g}×".format)]
 
 
 def _short(steps: float) -> str:

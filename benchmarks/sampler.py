@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from jugurk.common.arrays import Array
-from jugurk.common.bits import count
-from jugurk.common.compiler import kernel
-from jugurk.envs.core.chance import below
+# Paths that the first release has too, since it is timed with this same sampler.
+from jugurk.envs.bits import count
+from jugurk.envs.compiler import kernel
+from jugurk.envs.loops import Array
 
 
 class Sampler:
@@ -30,7 +30,7 @@ def _choose(words: Array, width: int, drawn: int, actions: Array) -> None:
     for row in range(len(actions)):
         first = _bits(words, row * width, half)
         second = _bits(words, row * width + half, width - half)
-        skip = below(np.uint64(0), drawn + row, count(first) + count(second))
+        skip = _fraction(drawn + row) * (count(first) + count(second)) >> 32
         is_late = skip >= count(first)
         legal = second if is_late else first
         skip -= is_late * count(first)
@@ -48,3 +48,12 @@ def _bits(words: Array, start: int, length: int) -> np.int64:
     low, high = words[start >> 6], words[(start >> 6) + 1]
     joined = low >> shift | high << one << (np.uint64(63) - shift)
     return np.int64(joined & ((one << np.uint64(length)) - one))
+
+
+@kernel
+def _fraction(position: int) -> np.int64:
+    """The top 32 bits of SplitMix64's output."""
+    mixed = np.uint64(position + 1) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.int64(mixed >> np.uint64(32))

@@ -1,33 +1,40 @@
 """Time the environments and the trainer beside their peers. docs/speed.md gives the method."""
 
-import statistics
-
 import harness
 from environments import TABLES
 from harness import Case, Row
 
-GROUPS = ("batch", "threads", "aec", "training")
-OPENSPIEL = [
-    (f"OpenSpiel `crazy_eights`, `{call}`", Case("environments:openspiel_crazy_eights", (call,)))
-    for call in ("observation_tensor", "make_observation")
-]
+GROUPS = ("batch", "threads", "aec", "vector", "training")
+OPENSPIEL = "OpenSpiel `crazy_eights`", Case("environments:openspiel_crazy_eights")
 PGX = "Pgx `leduc_holdem`", Case("environments:pgx_leduc")
 PETTINGZOO = "PettingZoo `leduc_holdem`", Case("environments:pettingzoo_leduc")
-MOST_GIGABYTES = 2
 
 
 def play_rows(game: str) -> list[Row]:
+    def random_play(size: int, cores: int) -> Case:
+        return Case("environments:random_batch", (game, size, "uint8", cores), cores)
+
     name = game.title()
-    rows = []
+    floats, remembering = (Case("environments:batch", (game, TABLES, n)) for n in (0, 32))
+    released = harness.RELEASE, floats._replace(released=True)
+    rows = [
+        Row("batch", f"{name}, `uint8`", random_play(TABLES, 1), *OPENSPIEL),
+        Row("batch", f"{name}, `uint8`", random_play(TABLES, 1), *PGX),
+        Row("batch", f"{name}, `float32`", floats, *released),
+        Row("batch", f"{name}, `history=32`", remembering, "no history", floats),
+    ]
     for size in (TABLES, 10 * TABLES):
-        one, two = (Case("environments:batch", (game, size, cores), cores) for cores in (1, 2))
-        batch, writing = f"{name}, {size:,} tables", Case("environments:writing", (game, size))
-        if size == TABLES:
-            rows += [Row("batch", batch, one, *peer, 60) for peer in OPENSPIEL]
-            rows.append(Row("batch", batch, one, *PGX, 8))
-        rows.append(Row("batch", batch, one, "only writing the observations", writing, 0.4))
-        rows.append(Row("threads", f"{batch}, two threads", two, "one thread", one, 1.7))
-    return [*rows, Row("aec", f"{name} AEC", Case("environments:aec", (game,)), *PETTINGZOO, 15)]
+        what = f"{name}, `uint8`, two threads, {size:,} tables"
+        rows.append(Row("threads", what, random_play(size, 2), "one thread", random_play(size, 1)))
+    native, sync = (
+        Case("environments:gymnasium_vector", (game, mode, 1024))
+        for mode in ("vector_entry_point", "sync")
+    )
+    return [
+        *rows,
+        Row("aec", f"{name} AEC", Case("environments:aec", (game,)), *PETTINGZOO),
+        Row("vector", f"{name} `make_vec`", native, "`SyncVectorEnv`", sync),
+    ]
 
 
 def training_rows(game: str) -> list[Row]:
@@ -35,8 +42,8 @@ def training_rows(game: str) -> list[Row]:
     plain = f"{name}, plain networks", Case("trainers:ours", (game, "plain", "auto"))
     single, native = (Case("trainers:maskable_ppo", (game, kind)) for kind in ("single", "native"))
     rows = [
-        Row("training", *plain, "MaskablePPO", single, 5),
-        Row("training", *plain, "MaskablePPO on the native vector environment", native, None),
+        Row("training", *plain, "MaskablePPO", single),
+        Row("training", *plain, "MaskablePPO on the native vector environment", native),
     ]
     for what, *how in (
         (name, "default", "auto"),
@@ -44,16 +51,15 @@ def training_rows(game: str) -> list[Row]:
         (f"{name}, plain networks, `float32`", "plain", "float32"),
     ):
         ours, bare = (Case(f"trainers:{side}", (game, *how)) for side in ("ours", "bare_networks"))
-        rows.append(Row("training", what, ours, "only the networks' passes", bare, 0.75))
+        rows.append(Row("training", what, ours, "only the networks' passes", bare))
     return rows
 
 
 def memory_cells(game: str, results: harness.Results) -> list[str]:
     """The peak memory of the default training, which `training_rows` has already run."""
     peaks = [run["gigabytes"] for run in results[Case("trainers:ours", (game, "default", "auto"))]]
-    met = "yes" if statistics.median(peaks) < MOST_GIGABYTES else "no"
     what = f"{game.title()}: peak GB in training"
-    return [what, harness.spread(peaks), f"under {MOST_GIGABYTES}", met]
+    return [what, harness.spread(peaks)]
 
 
 def main() -> None:
@@ -70,7 +76,7 @@ def main() -> None:
     results = harness.measure_in_turn(harness.cases_of(rows), arguments.repeats, arguments.seconds)
     harness.print_ratios(rows, results)
     if "training" in groups:
-        heads = ("what", "measured", "target", "met")
+        heads = ("what", "measured")
         harness.print_table(heads, (memory_cells(game, results) for game in games))
 
 

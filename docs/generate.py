@@ -1,4 +1,4 @@
-"""Remake the games' pictures and observation tables in this folder."""
+"""Remake the games' pictures and their tables of observations and events in this folder."""
 
 import re
 from pathlib import Path
@@ -10,6 +10,7 @@ from jugurk.envs.core.game import GAMES, Game
 
 DOCS = Path(__file__).parent
 OBSERVATION_TABLE = re.compile(r"^\| field \| slice \|.*\n(\|.*\n)*", re.MULTILINE)
+EVENT_TABLE = re.compile(r"^\| column \| number \|.*\n(\|.*\n)*", re.MULTILINE)
 
 
 def observation_table(game: Game) -> str:
@@ -17,6 +18,14 @@ def observation_table(game: Game) -> str:
     for name, shape, meaning, _ in game.fields:
         place, size = game.layout[name], " × ".join(map(str, shape)) or "1"
         rows.append(f"| `{name}` | {place.start}:{place.stop} | {size} | {meaning} |")
+    return "\n".join(rows) + "\n"
+
+
+def event_table(game: Game) -> str:
+    rows = ["| column | number | meaning |", "| --- | --- | --- |"]
+    kinds = ", ".join(f"{number} {kind}" for kind, number in game.events.kind_numbers.items())
+    for number, (name, _, meaning, _) in enumerate(game.events.fields):
+        rows.append(f"| `{name}` | {number} | {meaning}{f': {kinds}' * (name == 'kind')} |")
     return "\n".join(rows) + "\n"
 
 
@@ -49,5 +58,5 @@ if __name__ == "__main__":
     save_pictures()
     for name, game in GAMES.items():
         page = DOCS / f"{name}.md"
-        text = page.read_text(encoding="utf-8")
-        page.write_text(OBSERVATION_TABLE.sub(observation_table(game), text), encoding="utf-8")
+        text = OBSERVATION_TABLE.sub(observation_table(game), page.read_text(encoding="utf-8"))
+        page.write_text(EVENT_TABLE.sub(event_table(game), text), encoding="utf-8")

@@ -28,7 +28,7 @@ Row: TypeAlias = Mapping[str, int]
 Cards: TypeAlias = tuple[str, ...]
 
 _COMMON_FIELDS = (
-    Field("kind", (), "the kind of event, or 0 in an empty row"),
+    Field("kind", (), "0 in an empty row, or the kind of event"),
     Field("seat", (), "who did it: 0 for you, 1 for the seat to your left, and so on"),
     Field("card", (), "1 + a card's number, or 0"),
     *(Field(suit, (), f"a set of cards: bit r is rank r of {suit}") for suit in SUIT_WORDS),

@@ -5,6 +5,7 @@ import json
 import runpy
 from pathlib import Path
 
+import pytest
 from playing import each_game
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -15,8 +16,9 @@ def page_of(game):
 
 
 @each_game
-def test_the_observation_table_is_current(game):
-    table = runpy.run_path(DOCS / "generate.py")["observation_table"](game.GAME)
+@pytest.mark.parametrize("name", ["observation_table", "event_table"])
+def test_the_generated_tables_are_current(game, name):
+    table = runpy.run_path(DOCS / "generate.py")[name](game.GAME)
     assert f"\n\n{table}\n" in page_of(game), "run python docs/generate.py"
 
 

@@ -28,8 +28,8 @@ def test_ratios_are_taken_within_a_repeat(capsys):
 
     rates = {Case("ours"): [2e6, 9e6, 4e6], Case("peer"): [1e6, 3e6, 5e5]}
     results = {case: [{"rate": r, "observation": 7} for r in runs] for case, runs in rates.items()}
-    print_ratios([Row("", "a", Case("ours"), "b", Case("peer"), 4)], results)
-    row = "| a | 4M (2M to 9M) | b | 1M (500k to 3M) | 7 and 7 | 3× (2× to 8×) | 4× | no |"
+    print_ratios([Row("", "a", Case("ours"), "b", Case("peer"))], results)
+    row = "| a | 4M | b | 1M | 3× (2× to 8×) |"
     assert row in capsys.readouterr().out
 
 
@@ -38,6 +38,6 @@ def test_a_case_runs_in_a_process_of_its_own():
 
     from jugurk.envs import agurk
 
-    figures = measure(Case("environments:batch", ("agurk", 64, 1)), 0.05)
+    figures = measure(Case("environments:batch", ("agurk", 64, 0)), 0.05)
     assert figures["observation"] == max(place.stop for place in agurk.layout.values())
     assert figures["rate"] > 0
