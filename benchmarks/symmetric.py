@@ -16,7 +16,7 @@ from sb3_agent import as_agent
 from sb3_vector import SB3Tables
 
 RULES = jug.Rules()
-STEPS_BETWEEN_CHECKS = 2**17
+STEPS_AT_A_TIME = 2**17
 CHECK_GAMES, CHECK_SEED = 4000, 1
 FINAL_GAMES, FINAL_SEED = 20_000, 2026
 # So that the fresh deals of the final match can tell the lead from luck.
@@ -40,10 +40,15 @@ def race(encoding: str, seed: int, minutes: float) -> str:
         device="cpu",
     )
     agent, seconds = as_agent(model.policy, RULES, encoding), 0.0
+    next_check = 0.0
     while seconds < 60 * minutes:
         began = time.process_time()
-        model.learn(STEPS_BETWEEN_CHECKS, reset_num_timesteps=False)
+        model.learn(STEPS_AT_A_TIME, reset_num_timesteps=False)
         seconds += time.process_time() - began
+        # A weak policy's games are long, so checks grow rarer.
+        if model.num_timesteps < next_check:
+            continue
+        next_check = 1.25 * model.num_timesteps
         check = play_match(agent, "heuristic", RULES, CHECK_GAMES, CHECK_SEED)
         print(f"{encoding}, {seconds:.0f} s: {check.mean_return:+.3f}", file=sys.stderr)
         if check.interval[0] > MARGIN:

@@ -17,7 +17,6 @@ from jugurk.envs import agurk, jug
 from jugurk.evaluation import exact_best_response, play_match
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "0.1.0"
-FIRST_NETWORKS = "trained-v0" if "trained-v0" in agents.names(jug.Rules()) else "trained"
 
 # Between them these reach all five networks, and move every option off its default.
 TABLES = {

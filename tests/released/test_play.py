@@ -18,6 +18,6 @@ def test_seeded_play_gives_the_released_result(name):
 def test_the_first_networks_answer_as_released(table):
     with np.load(cases.SAMPLES / "networks.npz") as released:
         expected = released[table]
-    answers = cases.answers(cases.FIRST_NETWORKS, table)
+    answers = cases.answers("trained-v0", table)
     # Processors round a matrix product differently.
     np.testing.assert_allclose(answers, expected, atol=2e-5, rtol=1e-3)
