@@ -1,6 +1,7 @@
 """Self-play training and the learned exploiter."""
 
-from .exploiter import Exploit, exploit
+from .exploit_results import Exploit
+from .exploiter import exploit
 from .run import Run, train
 from .settings import Settings
 

@@ -1,0 +1,241 @@
+"""Where a victim loses to an attacker, found by playing the same games with one habit changed."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..agents.contract import Agent, sampled
+from ..agents.seating import Seating, longest_history
+from ..common.arrays import Array
+from ..common.compiler import kernel
+from ..common.progress import Report
+from ..envs.core.board import Deal
+from ..envs.core.chance import uniform
+from ..envs.core.game import GameRules, PerGame, game_of
+from ..envs.core.replay import Move, Replay
+from ..envs.core.tables import Tables
+from .games import sampling_key
+from .intervals import mean_interval
+
+MOST_LISTED = 5
+_TRIALS_A_GAME = 8
+_TABLES = 4096
+_ATTACKER, _VICTIM = range(2)
+# So that a kind of move which the victim never makes is made evenly.
+_FLOOR = 1e-9
+
+
+class Situations(NamedTuple):
+    """How a game tells decisions apart. `seen` are records of the deciding seat's observation."""
+
+    describe: Callable[[Any, Array, Array], Array]
+    """From the rules, `seen` and the masks: for each row, a clause to follow "When"."""
+    kinds: Callable[[Any], Sequence[str]]
+    """Under these rules, the kinds of move, each to follow "to"."""
+    classify: Callable[[Array, Array], Array]
+    """From `seen` and the masks: each action's kind, as [row, action]."""
+    history: int = 0
+    """The events that an exploiter reads by default."""
+
+
+def phrases(index: Array, *words: str) -> Array:
+    """Each row's choice among `words`. The results can be joined with `+`."""
+    return np.array(words, object)[index.astype(np.int64)]
+
+
+def _by_legal_moves(rules: GameRules, _seen: Array, masks: Array) -> Array:
+    names = np.array(game_of(rules).action_names(rules))
+    distinct, index = np.unique(masks != 0, axis=0, return_inverse=True)
+    return phrases(index, *(f"it may play {' or '.join(names[mask])}" for mask in distinct))
+
+
+_PLAIN = Situations(
+    _by_legal_moves,
+    lambda rules: [f"play {name}" for name in game_of(rules).action_names(rules)],
+    lambda _, masks: np.broadcast_to(np.arange(masks.shape[1]), masks.shape),
+)
+SITUATIONS: PerGame[Situations] = PerGame(
+    "evaluation.{game}.situations:SITUATIONS", lambda _: _PLAIN
+)
+
+
+class Example(NamedTuple):
+    played: Replay
+    better: Replay
+    """The same game, with the habit changed."""
+    move: int
+    """Where the two part, counted from 1."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Weakness:
+    situation: str
+    times: float
+    """How often one of the victim's seats meets it in a game."""
+    does: dict[str, float]
+    """The share of each kind of move that the victim makes there, the commonest first."""
+    better: str
+    saving: float
+    """What that seat's mean return rises by, if it makes the better move there whenever it may."""
+    interval: tuple[float, float]
+    example: Example | None = dataclasses.field(default=None, repr=False)
+
+
+class _Decisions(NamedTuple):
+    games: Array
+    situations: Array
+    made: Array
+    passed_over: Array
+    """[decision, kind]: the other kinds that were on offer."""
+
+
+class _Played(NamedTuple):
+    returns: Array
+    actions: list[Array]
+
+
+def find_weaknesses(
+    victim: Agent, attacker: Agent, games: int, seed: int, report: Report = lambda *_: None
+) -> list[Weakness]:
+    """The situations that cost `victim` most, the worst first.
+
+    Half of the games choose the situations and the better moves, and the other half measure them.
+    """
+    half = max(games // 2, 2)
+    choosing, measuring = (_Study(victim, attacker, half, seed, first) for first in (0, half))
+    habits = choosing.most_promising(lambda share, status: report(0.7 * share, status))
+    found = [measuring.weakness(situation, kind) for situation, kind in habits]
+    report(1, "")
+    return sorted(filter(None, found), key=lambda weakness: -weakness.saving)
+
+
+class _Study:
+    """In each game one of the victim's seats is watched. All chance is the same in every replay."""
+
+    def __init__(self, victim: Agent, attacker: Agent, games: int, seed: int, first: int) -> None:
+        self._agents, self._rules = [attacker, victim], victim.rules
+        self._seed, self._first = seed, first
+        self._bundle = SITUATIONS[self._rules.game]
+        self._kinds = self._bundle.kinds(self._rules)
+        self._undealt = Tables(self._rules, games, seed, first).states
+        players, numbers = self._rules.players, np.arange(games)
+        self._owners = (numbers[:, None] % players != np.arange(players)).astype(np.int64)
+        self._watched = (numbers + 1 + numbers // players % (players - 1)) % players
+        self._generator = np.random.default_rng([seed, first])
+        noted: list[_Decisions] = []
+
+        def note(seating: Seating, rows: Array, actions: Array) -> Array:
+            situations, kinds = self._read(seating, rows)
+            made = kinds[np.arange(len(rows)), actions]
+            offered = np.zeros((len(rows), len(self._kinds) + 1), np.bool_)
+            np.put_along_axis(offered, kinds, True, axis=1)
+            offered[np.arange(len(rows)), made] = False
+            columns = rows, situations, made, offered[:, :-1]
+            noted.append(_Decisions(*(each[offered[:, :-1].any(axis=1)] for each in columns)))
+            return actions
+
+        self._played = self._play(numbers, note)
+        self._decisions = _Decisions(*map(np.concatenate, zip(*noted, strict=True)))
+
+    def most_promising(self, report: Report) -> list[tuple[str, int]]:
+        """Situations, each with the kind of move that does best there."""
+        names, situations = np.unique(self._decisions.situations, return_inverse=True)
+        rows, kinds = self._decisions.passed_over.nonzero()
+        trials = np.unique(np.c_[self._decisions.games[rows], situations[rows], kinds], axis=0)
+        trials = self._generator.permutation(trials)[: _TRIALS_A_GAME * len(self._undealt)]
+        promise = np.zeros((len(names), len(self._kinds)))
+        for first in range(0, len(trials), _TABLES):
+            games, situations, kinds = trials[first : first + _TABLES].T
+            changed = self._replayed(games, names[situations], kinds)
+            np.add.at(promise, (situations, kinds), changed.returns - self._played.returns[games])
+            report((first + len(games)) / len(trials), "")
+        best = np.argsort(-promise.max(axis=1), kind="stable")[:MOST_LISTED]
+        return [(names[each], int(promise[each].argmax())) for each in best]
+
+    def weakness(self, situation: str, kind: int) -> Weakness | None:
+        """`None` unless the change clearly pays."""
+        decisions, count = self._decisions, len(self._undealt)
+        there = decisions.situations == situation
+        games = np.unique(decisions.games[there & decisions.passed_over[:, kind]])
+        if not len(games):
+            return None
+        changes = np.full(len(games), situation, object), np.full(len(games), kind)
+        changed, savings = self._replayed(games, *changes), np.zeros(count)
+        savings[games] = changed.returns - self._played.returns[games]
+        saving, largest = float(savings.mean()), float(np.abs(savings).max())
+        interval = mean_interval(saving, savings.var() * count, count, largest, is_sure=False)
+        if interval[0] <= 0:
+            return None
+        shares = np.bincount(decisions.made[there]) / there.sum()
+        does = {self._kinds[k]: float(shares[k]) for k in np.argsort(-shares) if shares[k]}
+        times, example = int(there.sum()) / count, self._example(games, changed)
+        return Weakness(situation, times, does, self._kinds[kind], saving, interval, example)
+
+    def _example(self, games: Array, changed: _Played) -> Example | None:
+        """The shortest game that the change turns from a loss into a win."""
+        turned = np.flatnonzero((self._played.returns[games] < 0) & (changed.returns > 0))
+        pairs = [(games[at], self._played.actions[games[at]], changed.actions[at]) for at in turned]
+        if not pairs:
+            return None
+        game, old, new = min(pairs, key=lambda pair: len(pair[1]) + len(pair[2]))
+        move = 1 + int((old[: len(new)] != new[: len(old)]).argmax())
+        return Example(self._replay(int(game), old), self._replay(int(game), new), move)
+
+    def _replay(self, game: int, actions: Array) -> Replay:
+        names = game_of(self._rules).action_names(self._rules)
+        players = tuple(self._agents[owner].name for owner in self._owners[game])
+        moves = tuple(Move(names[action]) for action in actions)
+        return Replay(self._rules, Deal(seed=self._seed, table=self._first + game), players, moves)
+
+    def _replayed(self, games: Array, situations: Array, kinds: Array) -> _Played:
+        """Each game again, with its kind of move made in its situation."""
+        victim = self._agents[_VICTIM]
+
+        def change(seating: Seating, rows: Array, actions: Array) -> Array:
+            met, offered = self._read(seating, rows)
+            fits = offered == kinds[rows, None]
+            is_other = ~fits[np.arange(len(rows)), actions] & fits.any(axis=1)
+            if len(at := np.flatnonzero(is_other & (met == situations[rows]))):
+                liking = 0 if victim.is_player else seating.probabilities(victim, rows[at])
+                weights = ((liking + _FLOOR) * fits[at]).astype(np.float32)
+                actions[at] = sampled(weights, self._generator.random(len(at)))
+            return actions
+
+        return self._play(games, change)
+
+    def _read(self, seating: Seating, rows: Array) -> tuple[Array, Array]:
+        """Each row's situation, and each action's kind: -1 if it is illegal."""
+        observations, masks = seating.tables.observe(rows)
+        seen = seating.tables.game.records(observations)
+        kinds = np.where(masks, self._bundle.classify(seen, masks), -1)
+        return self._bundle.describe(self._rules, seen, masks), kinds
+
+    def _play(self, games: Array, watch: Callable[[Seating, Array, Array], Array]) -> _Played:
+        """`watch` is shown the watched seats' moves, and gives those that are made."""
+        tables = Tables(self._rules, len(games), history=longest_history(self._agents))
+        tables.states[:] = self._undealt[games]
+        seating = Seating(tables, self._agents, self._seed)
+        seating.owners[:] = self._owners[games]
+        seating.start(rows := tables.all_rows)
+        returns, states, watched = np.zeros(len(games)), tables.states, self._watched[games]
+        moves: list[tuple[Array, Array]] = []
+        while len(rows):
+            _draw(states, rows, len(moves), uniforms := np.empty(len(rows)))
+            actions = seating.actions(rows, uniforms)
+            own = states["seat"][rows] == watched[rows]
+            actions[own] = watch(seating, rows[own], actions[own])
+            seating.play(rows, actions)
+            moves.append((rows.astype(np.int32), actions.astype(np.int16)))
+            returns[rows] += states["rewards"][rows, watched[rows]]
+            rows = rows[~(states["terminated"][rows] | states["truncated"][rows])]
+        rows, actions = map(np.concatenate, zip(*moves, strict=True))
+        ends = np.bincount(rows).cumsum()
+        return _Played(returns, np.split(actions[np.argsort(rows, kind="stable")], ends[:-1]))
+
+
+@kernel
+def _draw(states: Array, rows: Array, step: int, uniforms: Array) -> None:
+    for index in range(len(rows)):
+        uniforms[index] = uniform(sampling_key(states[rows[index]], 0), step)
