@@ -1,7 +1,9 @@
 """`jugurk sweep`."""
 
 import argparse
+from collections.abc import Callable
 
+from ..common.documents import Row
 from ..evaluation.display import FIGURES, Section, figures, shown
 from ..training.sweep import Sweep, run_sweep
 from .flags import Parser
@@ -29,19 +31,30 @@ def run(arguments: argparse.Namespace) -> None:
         print(sweep.to_json(), end="")
     else:
         games, seed = sweep.evaluation["games"], sweep.evaluation["seed"]
-        print_tables(f"{sweep.game.title()}, {games:,} games a run, seed {seed}", [_table(sweep)])
+        print_tables(f"{sweep.game.title()}, {games:,} games a run, seed {seed}", _tables(sweep))
 
 
-def _table(sweep: Sweep) -> Section:
+def _tables(sweep: Sweep) -> list[Section]:
     labels = ["run", *sweep.grid]
-    rows = [
-        [
-            *(str(row[name]) for name in labels),
-            *(["-", "-", row["error"]] if row["error"] else figures(row)),
-            shown(row["seeds_mean"], "+z.3f"),
-            shown(row["seeds_deviation"], ".3f"),
-        ]
-        for row in sweep.results
-    ]
-    header = [*labels, *FIGURES, "seeds' mean", "deviation"]
-    return Section(f"Against {sweep.evaluation['opponent']}", "", header, rows, len(labels))
+
+    def table(title: str, header: list[str], cells: Callable[[Row], list[str]]) -> Section:
+        rows = [[*(str(row[name]) for name in labels), *cells(row)] for row in sweep.results]
+        return Section(title, "", [*labels, *header], rows, len(labels))
+
+    header = [*FIGURES, "seeds' mean", "deviation"]
+    tables = [table(f"Against {sweep.evaluation['opponent']}", header, _match)]
+    if sweep.exploiter is not None:
+        tables += [table("What an exploiter gains", ["gain", FIGURES[-1]], _attack)]
+    return tables
+
+
+def _match(row: Row) -> list[str]:
+    cells = ["-", "-", row["error"]] if row["error"] else figures(row)
+    return [*cells, shown(row["seeds_mean"], "+z.3f"), shown(row["seeds_deviation"], ".3f")]
+
+
+def _attack(row: Row) -> list[str]:
+    if row["error"]:
+        return ["-", row["error"]]
+    low, high = row["exploiter_interval"]
+    return [f"{row['exploiter_gain']:+z.3f}", f"{low:+z.3f} to {high:+z.3f}"]

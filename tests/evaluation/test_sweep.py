@@ -1,23 +1,30 @@
 """Sweeps and tournaments, locally and on a real Ray instance."""
 
 import ipaddress
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import time
 import tomllib
 from pathlib import Path
 
 import entrants
+import numpy as np
 import pytest
+import tiny_runs
+from scipy import stats
 
+from jugurk.agents.neural import checkpoint
 from jugurk.cli.main import main
-from jugurk.envs import agurk
+from jugurk.envs import agurk, jug
 from jugurk.evaluation import TournamentError, play_match, play_tournament
 from jugurk.training import sweep as sweeps
+from jugurk.training import sweep_run
 from jugurk.training.learner import Learner
-from jugurk.training.sweep import load_sweep, run_sweep
+from jugurk.training.sweep import Sweep, load_sweep, plot_sweep, run_sweep
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FILE = SAMPLES / "sweep.toml"
@@ -60,7 +67,7 @@ def test_an_interrupted_sweep_goes_on_where_it_stopped(folder, tmp_path, monkeyp
 
 
 def test_a_finished_sweep_is_shown_again_but_never_changed(folder, monkeypatch, capsys):
-    monkeypatch.delattr(sweeps, "train")
+    monkeypatch.delattr(sweep_run, "train_config")
     assert main(["sweep", str(FILE), "--out", str(folder), "--resume"]) == 0
     assert "run-0003" in capsys.readouterr().out
     with pytest.raises(FileExistsError, match="already holds"):
@@ -69,16 +76,163 @@ def test_a_finished_sweep_is_shown_again_but_never_changed(folder, monkeypatch, 
         run_sweep(tomllib.loads(FILE.read_text()) | {"steps": 10}, folder, resume=True)
 
 
-def test_a_run_that_diverges_does_not_stop_the_others(tmp_path):
-    document = tomllib.loads(FILE.read_text()) | {"grid": {"learning_rate": [1e30, 1e-3]}}
-    rows = run_sweep(document, tmp_path, workers=1).results
-    assert [row["error"] for row in rows] == ["diverged", None]
+@pytest.mark.parametrize("optimiser", ["soap", "adam"])
+def test_a_run_that_diverges_does_not_stop_the_others(optimiser, tmp_path, capsys):
+    file = tmp_path / "sweep.toml"
+    lines = [f'optimiser = "{optimiser}"', FILE.read_text().partition("[grid]")[0], "[grid]"]
+    file.write_text("\n".join([*lines, "learning_rate = [1e6, 1e30, 1e-3]"]))
+    assert main(["sweep", str(file), "--out", str(tmp_path / "out"), "--workers", "1"]) == 0
+    rows = load_sweep(tmp_path / "out").results
+    assert [row["error"] for row in rows] == ["diverged", "diverged", None]
+    assert capsys.readouterr().out.count("diverged") == 2
+
+
+def test_names_and_files_are_read_as_people_type_them(folder, tmp_path):
+    typed = FILE.read_text().replace('"agurk"', '" Agurk"').replace("\n", "\r")
+    (tmp_path / "typed.toml").write_text("\ufeff" + typed, "utf-8", newline="")
+    assert run_sweep(tmp_path / "typed.toml", folder, resume=True) == load_sweep(folder)
+
+
+class Lowest:
+    def __init__(self, rules, seed):
+        pass
+
+    def choose(self, view, events, legal):
+        return legal[0]
+
+
+def doubled(batch, terms):
+    return 2 * sum(terms.values())
+
+
+def test_parts_and_players_go_in_as_objects_and_label_rows_by_name(tmp_path):
+    grid = {"loss": [None, doubled], "seed": np.arange(1)}
+    evaluation = {"opponent": Lowest, "games": 40, "series": 2}
+    document = tomllib.loads(FILE.read_text()) | {"grid": grid, "evaluation": evaluation}
+    sweep = run_sweep(document, tmp_path, workers=1)
+    assert [row["loss"] for row in sweep.results] == [None, "doubled"]
+    assert "doubled" in (tmp_path / "run-0001" / "config.toml").read_text()
+    assert sweep.evaluation["opponent"] == "Lowest"
+    assert sweep == load_sweep(tmp_path)
+
+
+def test_a_price_is_an_axis_and_an_exploiter_scores_each_run(tmp_path, capsys):
+    file, out = SAMPLES / "sweep-with-exploiter.toml", tmp_path / "out"
+    assert main(["sweep", str(file), "--out", str(out), "--workers", "1"]) == 0
+    assert "What an exploiter gains" in capsys.readouterr().out
+    rows = load_sweep(out).results
+    for row in rows:
+        run = out / row["run"]
+        shaping = tomllib.loads((run / "config.toml").read_text())["shaping"]
+        assert shaping == {"draw": -0.01, "lie": row["shaping.lie"]}
+        seed = json.loads((run / "exploiter" / "results.json").read_text())["match_seed"]
+        again = play_match(run / "exploiter", run, jug.Rules(max_turns=20), 40, seed)
+        assert row["exploiter_gain"] == again.mean_return
+    assert rows[0]["behaviour.lies"] < rows[1]["behaviour.lies"]
+    assert (out / "effect-of-shaping.lie.png").read_bytes().startswith(b"\x89PNG")
+    assert rows[0].keys() == load_sweep(SAMPLES / "sweep-with-exploiter-v1.json").results[0].keys()
+
+
+def test_the_band_is_students_interval_over_the_seeds():
+    grid = {"rate": [10.0, 1.0], "kind": ["a", "$b"], "seed": [0, 1, 2]}
+    rows = [
+        {"rate": rate, "kind": kind, "seed": seed, "mean_return": rate * seed**2 + len(kind)}
+        for rate in grid["rate"]
+        for kind in grid["kind"]
+        for seed in grid["seed"]
+    ]
+    sweep = Sweep("jug", grid, {"opponent": "random"}, rows)
+    wanted = stats.ttest_1samp([1, 11, 41], 0).confidence_interval()
+    assert sweep.over_seeds()[0]["interval"] == pytest.approx(wanted)
+    assert sweep.over_seeds(by=["rate"])[1]["seeds"] == [1.5, 2.5, 5.5]
+    (axes,) = plot_sweep(sweep).axes
+    assert axes.lines[0].get_xydata().tolist() == [[1, 8 / 3], [10, 53 / 3]]
+    band = axes.collections[0].get_paths()[0].vertices
+    assert band[:, 1].max() == pytest.approx(wanted.high)
+    assert [tick.get_text() for tick in plot_sweep(sweep, "kind").axes[0].get_xticklabels()] == [
+        "a",
+        r"\$b",
+    ]
+    rows[2]["mean_return"] = None
+    assert (sweep.over_seeds()[0]["mean"], sweep.over_seeds()[0]["missing"]) == (6, 1)
+    with pytest.raises(ValueError, match="did you mean 'mean_return'"):
+        plot_sweep(sweep, "rate", "mean_retrun")
+    with pytest.raises(ValueError, match="does not vary 'rat'"):
+        plot_sweep(sweep, "rat")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text, _: text.replace('"steps_played": 3', '"steps_played": 4'),
+        lambda text, _: text[:100],
+        lambda _, folder: (folder / "run-0000" / "result.json").read_text(),
+        lambda *_: (SAMPLES / "sweep-folder-v1" / "run-0001" / "result.json").read_text(),
+    ],
+    ids=["edited", "cut", "another run's", "without a checksum"],
+)
+def test_a_changed_result_is_refused_by_name_and_can_be_made_again(damage, folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    file = copy / "run-0001" / "result.json"
+    file.write_text(damage(file.read_text(), folder))
+    with pytest.raises(ValueError, match=r"run-0001.result\.json: .*delete it"):
+        run_sweep(FILE, copy, resume=True, workers=1)
+    file.unlink()
+    assert run_sweep(FILE, copy, resume=True, workers=1) == load_sweep(folder)
+
+
+def test_an_old_result_whose_figures_disagree_is_refused(tmp_path):
+    copy = shutil.copytree(SAMPLES / "sweep-folder-v1", tmp_path / "copy")
+    file = copy / "run-0000" / "result.json"
+    file.write_text(file.read_text().replace("-0.35", "0.35"))
+    with pytest.raises(ValueError, match="do not fit together"):
+        run_sweep(FILE, copy, resume=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, -15), (signal.SIGINT, 130)])
+def test_a_signal_to_the_command_alone_lets_its_workers_save(number, status, tmp_path):
+    file, out = tmp_path / "long.toml", tmp_path / "out"
+    file.write_text(FILE.read_text().replace("steps = 3000", "steps = 1e12\nsave_seconds = 1e6"))
+    words = [*tiny_runs.COMMAND, "sweep", file, "--out", out, "--workers", "2"]
+    # A background job inherits an ignored Ctrl-C.
+    with tiny_runs.start(*words, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as job:
+        runs = out / "run-0000", out / "run-0001"
+        try:
+            while not all((run / "resume.safetensors").exists() for run in runs):
+                assert job.poll() is None, job.communicate()
+                time.sleep(0.05)
+            job.send_signal(number)
+            assert job.wait(60) == status
+        finally:
+            job.kill()
+    assert all(checkpoint.load(run / "resume.safetensors", "agurk").header.steps for run in runs)
+    assert not (out / "run-0002").exists()
+
+
+@pytest.mark.parametrize(("device", "gpus"), [("cuda", 1), ("cpu", 0)])
+def test_ray_is_asked_for_a_gpu_that_this_machine_need_not_have(
+    device, gpus, tmp_path, monkeypatch
+):
+    def ask(jobs, count, engine, workers, threads, gpus):
+        raise OSError(f"{gpus} GPU from {engine}")
+
+    monkeypatch.setattr(sweeps, "run_jobs", ask)
+    with pytest.raises(OSError, match=f"{gpus} GPU from ray"):
+        run_sweep(tomllib.loads(FILE.read_text()) | {"device": device}, tmp_path, engine="ray")
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"game": "chess"}, "game must be one of"),
+        ({"game": "chess"}, "unknown game 'chess'"),
+        ({"start_from": "trained", "grid": {"hidden": [[8], [16]]}}, "start_from brings its own"),
+        ({"grid": {"opponent_share": [0.2, 0.5]}}, "there are no opponents"),
+        ({"grid": {"shaping": [{}], "shaping.won": [0]}}, "would override grid.shaping"),
+        ({"grid": {"rules": {"cards": [3]}, "rules.cards": [4]}}, "has rules.cards twice"),
+        ({"grid": {"tables": [32, 10**6]}, "batch": 4 * 10**6, "encoding": "plain"}, "GiB"),
+        ({"exploiter": {"step": 10}}, "did you mean 'steps'"),
+        ({"exploiter": {"out": "here"}}, "unknown option 'out'"),
         ({"grid": {}}, r"needs a \[grid\]"),
         ({"grid": {"seed": 3}}, "grid.seed must be a list"),
         ({"grid": {"seed": [1, 1]}}, "grid.seed has a value twice"),
@@ -87,7 +241,7 @@ def test_a_run_that_diverges_does_not_stop_the_others(tmp_path):
         ({"grid": {"seed": range(10**4), "epochs": range(1, 1000)}}, "9,990,000 runs"),
         ({"opponents": ["heuristc"]}, "did you mean 'heuristic'"),
         ({"grid": {"device": ["cpu", "tpu"]}}, "device must be"),
-        ({"hoards": 0.5}, "hoards is a setting for jug"),
+        ({"hoards": 0.5}, "hoards must be 0"),
         ({"minutes": 1}, "steps or minutes, not both"),
         ({"evaluation": {"opponent": "nobody"}}, "unknown agent 'nobody'"),
     ],
@@ -103,12 +257,14 @@ def test_the_stored_sample_opens():
     assert (sweep.grid["seed"], sweep.results[3]["run"]) == ([0, 1], "run-0003")
 
 
-def test_a_stored_folder_resumes_without_training(tmp_path, monkeypatch):
-    monkeypatch.delattr(sweeps, "train")
-    folder = shutil.copytree(SAMPLES / "sweep-folder-v1", tmp_path / "sweep")
+@pytest.mark.parametrize("name", ["sweep-folder-v1", "sweep-folder-v2"])
+def test_a_stored_folder_resumes_without_training(name, tmp_path, monkeypatch):
+    monkeypatch.delattr(sweep_run, "train_config")
+    folder = shutil.copytree(SAMPLES / name, tmp_path / "sweep")
     assert [row["error"] for row in run_sweep(FILE, folder, resume=True).results] == [None] * 4
 
 
+@pytest.mark.slow
 class TestRay:
     @pytest.fixture(scope="class")
     @classmethod

@@ -1,0 +1,87 @@
+"""One run of a sweep: training it, judging it, and the file that says that it is done."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+from ..agents.registry import make
+from ..common.documents import Row, read_json, to_json
+from ..common.files import write_atomically
+from ..evaluation import play_match
+from ..evaluation.behaviour import BEHAVIOUR
+from .exploiter import exploit
+from .grid import Plan
+from .run import train_config
+
+RESULT_FILE = "result.json"
+RESULT_VERSION = 2
+_FIGURES = ("steps_played", "win_rate", "mean_return", "interval", "error")
+
+
+def train_and_judge(plan: Plan, folder: Path, label: Row, stop_file: Path) -> None:
+    """`label` ties the result to this run of this sweep."""
+    if stop_file.exists():
+        raise KeyboardInterrupt
+    figures: Row = dict.fromkeys(_FIGURES)
+    try:
+        run = train_config(
+            plan.config, folder, resume=True, progress=False, should_stop=stop_file.exists
+        )
+    except FloatingPointError:
+        # That a setting diverges is a result, and no reason to stop the others.
+        figures["error"] = "diverged"
+    else:
+        if run.stopped_by == "signal":
+            # The trainer caught it in order to save.
+            raise KeyboardInterrupt
+        figures |= {"steps_played": run.steps} | _judged(plan, folder)
+    content = {"figures": figures, "checksum": _checksum(figures, label)}
+    write_atomically(folder / RESULT_FILE, to_json("sweep-run", content, RESULT_VERSION))
+
+
+def read_result(folder: Path, label: Row, oldest: int) -> Row:
+    """`oldest` is the version in which the sweep began to write its results."""
+    path = folder / RESULT_FILE
+    try:
+        saved = read_json(path, "sweep-run", ["version"], RESULT_VERSION, figures={}, checksum="")
+        if saved["version"] == oldest == 1:
+            return _plausible(read_json(path, "sweep-run", _FIGURES))
+        if saved["checksum"] != _checksum(saved["figures"], label):
+            raise ValueError("it has been changed, or belongs to another run")
+    except ValueError as error:
+        cause = str(error).replace(str(path), "it")
+        raise ValueError(f"cannot use {path}: {cause}; delete it to judge the run again") from error
+    return dict(saved["figures"])
+
+
+def _judged(plan: Plan, folder: Path) -> Row:
+    rules, evaluation = plan.config.all_rules[0], plan.evaluation
+    agent = make(folder, rules, network=plan.config.part("network"))
+    games, seed, series = evaluation.games, evaluation.seed, evaluation.series
+    match = play_match(agent, plan.opponent, rules, games, seed, series=series, progress=False)
+    figures = {name: getattr(match, name) for name in ("win_rate", "mean_return", "interval")}
+    if plan.exploiter is not None:
+        # What is there is of an attack that was interrupted.
+        shutil.rmtree(out := folder / "exploiter", ignore_errors=True)
+        machine = {name: getattr(plan.config.settings, name) for name in ("threads", "device")}
+        agent.name = folder.name
+        found = exploit(agent, rules, progress=False, out=out, **machine | plan.exploiter)
+        figures |= {"exploiter_gain": found.gain, "exploiter_interval": found.interval}
+    rates = BEHAVIOUR[rules.game].rates
+    return figures | {f"behaviour.{name}": match.behaviour.get(name) for name in rates}
+
+
+def _checksum(figures: Row, label: Row) -> str:
+    return hashlib.sha256(json.dumps([figures, label], sort_keys=True).encode()).hexdigest()
+
+
+def _plausible(figures: Row) -> Row:
+    """Version 1 has no checksum, so its figures are checked against each other."""
+    match list(figures.values()):
+        case [None, None, None, None, "diverged"]:
+            return figures
+        case [int(), float(wins), float(mean), [float(low), float(high)], None]:
+            if 0 <= wins <= 1 and low <= mean <= high:
+                return figures
+    raise ValueError("its figures do not fit together")
