@@ -42,7 +42,7 @@ class LearnerTables:
         tables: int,
         /,
         *,
-        opponents: OpponentSpec = "heuristic",
+        opponents: OpponentSpec | None = None,
         opponent_weights: Sequence[float] | None = None,
         seat: int | None = None,
         illegal: Illegal = "forfeit",

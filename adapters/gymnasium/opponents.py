@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...agents.contract import Agent
-from ...agents.registry import AgentSpec, make, read_once
+from ...agents.registry import AgentSpec, make, names, read_once
 from ...agents.seating import NOBODY
 from ...common.arrays import Array
 from ...common.options import real_number
@@ -25,8 +25,10 @@ class Opponents:
     """
 
     def __init__(
-        self, opponents: OpponentSpec, weights: Sequence[float] | None, rules: GameRules
+        self, opponents: OpponentSpec | None, weights: Sequence[float] | None, rules: GameRules
     ) -> None:
+        if opponents is None:
+            opponents = "heuristic" if "heuristic" in names(rules) else "random"
         specs, self._shares = _specs_and_shares(opponents, weights)
         self._rules = rules
         self._specs = [read_once(spec, rules) for spec in specs]
