@@ -88,6 +88,5 @@ class _LocalChat(Chat):
             return model.write(text, self._longest, *sampling)
         said: list[str] = []
         while words := situation.next_words(said):
-            endings = [" ".join([text + _LABEL, *said, word]) for word in words]
-            said.append(words[model.choose(endings, *sampling)])
+            said.append(words[model.choose(" ".join([text + _LABEL, *said]), words, *sampling)])
         return " ".join([_LABEL, *said])

@@ -11,6 +11,8 @@ from scipy.special import softmax
 
 from .player import Messages
 
+_CONTEXT = 16
+
 
 class LanguageModel:
     """It keeps its work on the last text, and begins where the next one differs from that."""
@@ -70,19 +72,28 @@ class LanguageModel:
         self._keep(out, written)
         return str(self._tokenizer.decode(written[len(tokens) :], skip_special_tokens=True))
 
-    def choose(self, texts: list[str], temperature: float, generator: np.random.Generator) -> int:
-        """Which of the texts it writes, if at each token it must keep to one of them.
+    def choose(
+        self, text: str, words: list[str], temperature: float, generator: np.random.Generator
+    ) -> int:
+        """Which of the words it writes next, if at each token it must keep to one of them.
 
-        No text may be the start of another.
+        No word may be the start of another.
         """
-        left = dict(enumerate(map(self.encode, texts)))
+        # A word's tokens depend on what stands just before it, and no further back.
+        given, before = self.encode(text), text[-_CONTEXT:]
+        known = len(self.encode(before))
+        left = {at: self.encode(f"{before} {word}")[known:] for at, word in enumerate(words)}
         place = 0
         while len(left) > 1:
             if any(len(tokens) == place for tokens in left.values()):
                 raise ValueError("the model's tokenizer cannot tell the moves apart")
             choices = sorted({tokens[place] for tokens in left.values()})
             if len(choices) > 1:
-                scores = self._scores(next(iter(left.values()))[:place])[choices].double().numpy()
+                scores = (
+                    self._scores(given + next(iter(left.values()))[:place])[choices]
+                    .double()
+                    .numpy()
+                )
                 chosen = (
                     generator.choice(choices, p=softmax(scores / temperature))
                     if temperature

@@ -66,17 +66,21 @@ def test_its_choices_and_words_are_the_networks_own_whatever_it_read_before(fold
     model = LanguageModel(str(folder), "cpu", "float32")
     network = transformers.AutoModelForCausalLM.from_pretrained(folder)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    words = ["draw", "lay", "card", "pile"]
     chosen, generator = set(), np.random.default_rng(0)
     for start in ("You may lay a card", "You may lay the", "You may", "The pile", "You may lie"):
-        texts = [f"{start} {word}" for word in ("draw", "lay", "card", "pile")]
+        texts = [f"{start} {word}" for word in words]
         tokens = torch.tensor([tokenizer.encode(start)])
         scores = network(tokens).logits[0, -1, [tokenizer.encode(each)[-1] for each in texts]]
-        chosen.add(choice := model.choose(texts, 0, generator))
+        chosen.add(choice := model.choose(start, words, 0, generator))
         assert choice == scores.argmax()
         greedy = network.generate(tokens, max_new_tokens=3, do_sample=False)[0, tokens.shape[1] :]
         assert model.write(start, 3, 0, generator) == tokenizer.decode(greedy)
     assert len(chosen) > 1
-    shares = np.bincount([model.choose(texts, 2, generator) for _ in range(300)], minlength=4) / 300
+    shares = (
+        np.bincount([model.choose(start, words, 2, generator) for _ in range(300)], minlength=4)
+        / 300
+    )
     assert shares == pytest.approx((scores / 2).softmax(0).tolist(), abs=0.08)
 
 

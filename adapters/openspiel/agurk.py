@@ -1,0 +1,165 @@
+"""Agurk's chance: each round's hands. Suits never matter, so chance deals ranks alone."""
+
+import re
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ...common.arrays import Array
+from ...common.compiler import kernel
+from ...common.options import whole_number
+from ...envs.agurk import GAME, Rules
+from ...envs.agurk import events as told
+from ...envs.agurk.report import DEAL
+from ...envs.agurk.rules import LOWEST_VALUE, ROUND_ENDED, apply
+from ...envs.core.cards import (
+    ALL_RANKS,
+    CARDS,
+    RANK_NAMES,
+    RANKS,
+    SUIT_LETTERS,
+    SUIT_WORDS,
+    SUITS,
+    parse_card,
+)
+from ...envs.core.events import NEW_GAME, Event, Hand
+from .dealer import Dealer, Drawn, Outcomes, copy_of, next_in_hand, stack
+
+_CARD = rf"\b(?:10|[2-9JQKA])[{SUIT_LETTERS}]\b"
+_CARDS = re.compile(rf"{_CARD}(?: {_CARD})*")
+_ROW = np.zeros(1, np.int64)
+
+
+class AgurkDealer(Dealer):
+    defaults: ClassVar = {"ranks": RANKS}
+    outcome_names = RANK_NAMES
+
+    def __init__(self, rules: Rules, ranks: int) -> None:
+        super().__init__(rules, ranks=ranks)
+        self._ranks = whole_number("ranks", ranks, -(-rules.players * rules.cards // SUITS), RANKS)
+
+    def limits(self) -> tuple[int, int, int]:
+        rules = self.rules
+        longest = rules.players * -(-rules.limit // LOWEST_VALUE)
+        rounds, cards = min(rules.rounds or longest, longest), rules.players * rules.cards
+        events = rounds * (1 + cards + rules.cards + rules.players) + rules.players
+        return rounds * (cards - rules.players), rounds * cards, events
+
+    def outcomes(self, before: Array, action: int, drawn: Drawn) -> Outcomes:
+        cards = self.rules.cards
+        if len(drawn) == cards * len(self._next_deal(before, action)[1]):
+            return ()
+        done = len(drawn) - len(drawn) % cards
+        supply = tuple(SUITS - drawn[:done].count(rank) for rank in range(self._ranks))
+        return next_in_hand(supply, drawn[done:], cards)
+
+    def play(self, states: Array, action: int, drawn: Drawn) -> None:
+        if drawn:
+            dealer, seats = self._next_deal(states, action)
+            cards = [rank + RANKS * drawn[:place].count(rank) for place, rank in enumerate(drawn)]
+            # Seats that are out are dealt cards too, which are set aside.
+            dealt, spare = iter(cards), (card for card in range(CARDS) if card not in cards)
+            hands = [
+                [next(dealt if seat in seats else spare) for _ in range(self.rules.cards)]
+                for seat in range(self.rules.players)
+            ]
+            in_turn = hands[dealer + 1 :] + hands[: dealer + 1]
+            stack(states, [card for layer in zip(*in_turn, strict=True) for card in layer])
+        if action == NEW_GAME:
+            GAME.loops.start(states, _ROW, -1)
+        else:
+            GAME.loops.play(states, _ROW, np.array([action]))
+
+    def imagine(self, events: Sequence[Event], generator: np.random.Generator) -> list[int]:
+        starts = [index for index, event in enumerate(events) if isinstance(event, told.Deal)]
+        seats, history = list(range(self.rules.players)), list[int]()
+        for start, end in zip(starts, [*starts[1:], len(events)], strict=True):
+            round_ = events[start:end]
+            for hand in self._hands(round_, seats, generator):
+                history += sorted(hand)
+            history += [_rank(event.card) for event in round_ if isinstance(event, told.Play)]
+            out = {e.seat for e in round_ if isinstance(e, told.Penalty) and e.is_agurk}
+            seats = [each for each in seats if each not in out]
+        return history
+
+    def worded(self, text: str) -> str:
+        """Cards are sorted too, as their order would tell their suits."""
+
+        def ranks(cards: re.Match[str]) -> str:
+            return " ".join(RANK_NAMES[rank] for rank in sorted(map(_rank, cards[0].split())))
+
+        return _CARDS.sub(ranks, text)
+
+    def relabel(self, rows: Array) -> None:
+        """In each round, the cards of a rank get their suits in the order that they are seen."""
+        labels: dict[int, int] = {}
+
+        def label(card: int) -> int:
+            seen = sum(other % RANKS == card % RANKS for other in labels)
+            return labels.setdefault(card, card % RANKS + RANKS * seen)
+
+        for index, (kind, card, *suits) in enumerate(rows[["kind", "card", *SUIT_WORDS]].tolist()):
+            if kind == DEAL:
+                labels.clear()
+            elif card:
+                rows["card"][index] = 1 + label(card - 1)
+            elif hand := sum(ranks << RANKS * suit for suit, ranks in enumerate(suits)):
+                hand = sum(1 << label(each) for each in range(CARDS) if hand >> each & 1)
+                for suit, name in enumerate(SUIT_WORDS):
+                    rows[name][index] = hand >> RANKS * suit & ALL_RANKS
+
+    def _next_deal(self, before: Array, action: int) -> tuple[int, list[int]]:
+        """The dealer and the seats of the round that this action begins, if it begins one."""
+        players = self.rules.players
+        if action == NEW_GAME:
+            return players - 1, list(range(players))
+        dealer, playing = _deal_after(copy_of(before), action)
+        return dealer, [seat for seat in range(players) if playing >> seat & 1]
+
+    def _hands(
+        self, events: Sequence[Event], seats: list[int], generator: np.random.Generator
+    ) -> list[list[int]]:
+        """The ranks dealt in one round. Those not yet seen fit what low cards have shown."""
+        rules, to_match = self.rules, 0
+        hands: dict[int, list[int]] = {seat: [] for seat in seats}
+        floor, ceiling = np.zeros(rules.players), np.full(rules.players, RANKS)
+        for event in events:
+            if isinstance(event, Hand):
+                hands[event.seat] = [_rank(card) for card in event.cards]
+            elif isinstance(event, told.Trick):
+                to_match = 0
+            elif isinstance(event, told.Play | told.Show):
+                hand, rank = hands[event.seat], _rank(event.card)
+                hand += [rank] * (len(hand) < rules.cards)
+                if rank < to_match:
+                    floor[event.seat] = rank
+                    ceiling[event.seat] = min(
+                        ceiling[event.seat], RANKS if rules.may_duck else to_match
+                    )
+                to_match = max(rank, to_match) if rules.beat == "highest" else rank
+        seen = np.bincount(
+            np.array([r for hand in hands.values() for r in hand], int), minlength=self._ranks
+        )
+        unseen = np.repeat(np.arange(self._ranks), SUITS - seen[: self._ranks])
+        places = [seat for seat in seats for _ in range(rules.cards - len(hands[seat]))]
+        fits = (unseen >= floor[places, None]) & (unseen < ceiling[places, None])
+        costs = np.where(fits, generator.random(fits.shape), np.inf)
+        for seat, card in zip(places, linear_sum_assignment(costs)[1], strict=True):
+            hands[seat].append(int(unseen[card]))
+        return list(hands.values())
+
+
+def _rank(card: str) -> int:
+    return parse_card(card) % RANKS
+
+
+@kernel
+def _deal_after(states: Array, action: int) -> tuple[int, int]:
+    state = states[0]
+    apply(state, action)
+    return state.dealer, state.playing if state.event == ROUND_ENDED and not state.terminated else 0
+
+
+DEALER = AgurkDealer

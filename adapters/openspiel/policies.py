@@ -1,0 +1,143 @@
+"""Our agents as OpenSpiel's policies, and its policies as our agents."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyspiel
+from open_spiel.python.policy import Policy, TabularPolicy
+
+from ...agents.contract import sampled
+from ...agents.registry import AgentSpec, make
+from ...common.arrays import Array
+from ...envs.core.events import Event
+from ...envs.core.game import GameRules
+from .games import HISTORY, Game, State, game
+from .node import events_in
+
+_MOST_KNOWN = 50_000
+
+
+def to_policy(agent: AgentSpec, rules: GameRules, seed: int | None = None) -> Policy:
+    """`agent`, which is anything that `agents.make` takes, as an OpenSpiel policy."""
+    return _AgentPolicy(agent, rules, seed)
+
+
+def from_policy(policy: Any, name: str = "openspiel") -> "_Entrant":
+    """An OpenSpiel policy or bot as an agent. It is shown states that fit its seat's events."""
+    if not (hasattr(policy, "action_probabilities") or isinstance(policy, pyspiel.Bot)):
+        raise TypeError(f"policy must be an OpenSpiel policy or bot, not {policy!r}")
+    trained_on = getattr(policy, "game", None)
+    if isinstance(trained_on, pyspiel.Game) and not isinstance(trained_on, Game):
+        raise ValueError(f"this policy plays {trained_on}, which is none of jugurk's games")
+    if isinstance(policy, TabularPolicy | pyspiel.TabularPolicy):
+        policy = _Table(policy)
+    return _Entrant(policy, trained_on if isinstance(trained_on, Game) else None, name)
+
+
+class _AgentPolicy(Policy):  # type: ignore[misc]
+    def __init__(self, agent: AgentSpec, rules: GameRules, seed: int | None) -> None:
+        super().__init__(game(rules), list(range(rules.players)))
+        self._agent = make(agent, rules, seed)
+        self._agent.require_policy("an OpenSpiel policy")
+
+    def action_probabilities(self, state: State, player_id: int | None = None) -> dict[int, float]:
+        node, seat, agent = state.node, state.current_player(), self._agent
+        if node.tree.dealer.rules != agent.rules:
+            raise ValueError(f"this policy is for {agent.rules}, not {node.tree.dealer.rules}")
+        if seat < 0 or player_id not in (None, seat):
+            return {}
+        if len(legal := node.legal()) == 1:
+            return {legal[0]: 1.0}
+        histories = node.history(seat, agent.history)[None] if agent.history else None
+        weights = agent.answer(*node.observe(seat), histories)[0, legal].astype(np.float64)
+        return dict(zip(legal, (weights / weights.sum()).tolist(), strict=True))
+
+
+class _Table:
+    """A tabular policy's numbers alone, which are quick to send to a worker."""
+
+    def __init__(self, policy: Any) -> None:
+        rows = policy.to_dict() if isinstance(policy, TabularPolicy) else policy.policy_table()
+        self._rows = {key: {a: float(p) for a, p in row if p} for key, row in rows.items()}
+
+    def action_probabilities(self, state: State) -> dict[int, float]:
+        if (key := state.information_state_string()) not in self._rows:
+            raise ValueError(f"the policy's table lacks {key!r}; is it for other rules?")
+        return self._rows[key]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Entrant:
+    policy: Any
+    game: Game | None
+    name: str
+
+    def fresh(self, rules: GameRules, seed: int | None = None) -> "_Reader | _Player":
+        if self.game is not None and self.game.rules != rules:
+            raise ValueError(f"the policy is for {self.game.rules}, not {rules}")
+        played = _usual_game(rules) if self.game is None else self.game
+        # A reader of the history can also meet the exact solver, but needs the whole game.
+        is_reader = played.most_events <= HISTORY and not isinstance(self.policy, pyspiel.Bot)
+        return (_Reader if is_reader else _Player)(self.policy, played, seed)
+
+    def choose(self, view: Any, events: tuple[Event, ...], legal: tuple[int, ...]) -> int:
+        if self.game is None:
+            raise TypeError("this player must know the rules: call fresh(rules), and ask that one")
+        return _Player(self.policy, self.game, None).choose(view, events, legal)
+
+
+_usual_game = functools.lru_cache(maxsize=16)(game)
+
+
+class _Player:
+    def __init__(self, policy: Any, played: Game, seed: int | None) -> None:
+        self._policy, self._game = policy, played
+        self._generator = np.random.default_rng(seed)
+
+    def choose(self, view: Any, events: tuple[Event, ...], legal: tuple[int, ...]) -> int:
+        if len(legal) == 1:
+            return legal[0]
+        state = _state_for(self._game, events, self._generator)
+        if isinstance(self._policy, pyspiel.Bot):
+            return int(self._policy.step(state))
+        return int(sampled(_weights(self._policy, state)[None], self._generator.random(1))[0])
+
+
+class _Reader:
+    def __init__(self, policy: Any, played: Game, _seed: int | None) -> None:
+        self._policy, self._game, self.history = policy, played, played.most_events
+        self._known: dict[bytes, Array] = {}
+
+    def probabilities(self, observations: Array, masks: Array, histories: Array) -> Array:
+        weights = masks.astype(np.float32)
+        for row in np.flatnonzero(masks.sum(axis=1) > 1):
+            rows = histories[row, histories[row, :, 0] != 0]
+            if (key := rows.tobytes()) not in self._known:
+                if len(self._known) >= _MOST_KNOWN:
+                    self._known.clear()
+                events = events_in(rows, 0, self._game.rules)
+                state = _state_for(self._game, events, np.random.default_rng(0))
+                self._known[key] = _weights(self._policy, state)
+            weights[row] = self._known[key]
+        return weights
+
+
+def _state_for(played: Game, events: Sequence[Event], generator: np.random.Generator) -> State:
+    """The first event names the dealer, who is OpenSpiel's last seat."""
+    players = played.rules.players
+    if turn := players - 1 - events[0].seat:
+        events = [dataclasses.replace(each, seat=(each.seat + turn) % players) for each in events]
+    return played.state_after(played.dealer.imagine(events, generator))
+
+
+def _weights(policy: Any, state: State) -> Array:
+    """Networks leave a little weight on illegal actions, which is dropped."""
+    chances, legal = policy.action_probabilities(state), state.legal_actions()
+    weights = np.zeros(state.num_distinct_actions())
+    weights[legal] = [chances.get(action, 0.0) for action in legal]
+    if not weights.sum() > 0:
+        raise ValueError(f"the policy gives no weight to a legal action: {chances}")
+    return (weights / weights.sum()).astype(np.float32)
