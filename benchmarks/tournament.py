@@ -16,6 +16,12 @@ PAIRINGS = {
     "Agurk, 2 players": ("heuristic", "saver", agurk.Rules(players=2)),
     "Agurk, 2 players, 1 round": ("heuristic", "saver", agurk.Rules(players=2, rounds=1)),
 }
+WITH_A_BASELINE = [
+    ("Jug", "trained-v0", "trained-v0", jug.Rules()),
+    ("Jug", "trained-v0", "heuristic", jug.Rules()),
+    ("Jug", "heuristic", "dumper", jug.Rules()),
+    ("Agurk, 2 players", "trained-v0", "heuristic", agurk.Rules(players=2)),
+]
 
 
 def seconds(game: str, games: int, workers: int) -> float:
@@ -57,6 +63,23 @@ def narrowing(games: int) -> None:
         print(f"| {title} | `{agent}` against `{opponent}` | {match.narrowing:.2f} |")
 
 
+def luck(games: int) -> None:
+    """Equal intervals need games in proportion to the squares of their widths."""
+    print("| game | pairing | return | with the baseline | times fewer games | times the work |")
+    print("| --- " * 6 + "|")
+    for title, agent, opponent, rules in WITH_A_BASELINE:
+        cells, widths, costs = [], [], []
+        for baseline in (None, "trained-v0"):
+            play_match(agent, opponent, rules, 1, baseline=baseline)
+            started = time.process_time()
+            match = play_match(agent, opponent, rules, games // 500, SEED, baseline=baseline)
+            costs.append(time.process_time() - started)
+            widths.append((match.interval[1] - match.interval[0]) / 2)
+            cells.append(f"{match.mean_return:+.3f} ± {widths[-1]:.3f}")
+        cells += [f"{(widths[0] / widths[1]) ** 2:.1f}", f"{costs[1] / costs[0]:.0f}"]
+        print(f"| {title} | `{agent}` against `{opponent}` | {' | '.join(cells)} |", flush=True)
+
+
 class Idle:
     """A player that does nothing."""
 
@@ -82,7 +105,7 @@ def players(games: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, memory, narrowing, players)}
+    parts = {part.__name__: part for part in (speed, memory, narrowing, luck, players)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--games", type=int, default=1_000_000)

@@ -1,8 +1,9 @@
 """Results as tables of text, which the terminal and the HTML report both show."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich import box
 from rich.cells import cell_len
@@ -30,10 +31,9 @@ class Section(NamedTuple):
 
     def pieces(self, width: int) -> list["Section"]:
         """The table cut between columns to fit so many characters. Each piece has the names."""
-        columns = list(zip(self.header, *self.rows, strict=True))
-        widths = [max(cell_len(printable(cell)) for cell in column) + _GAP for column in columns]
+        widths = self._widths()
         cuts = [names := list(range(self.labels))]
-        for index in range(self.labels, len(columns)):
+        for index in range(self.labels, len(widths)):
             is_full = sum(widths[each] for each in (*cuts[-1], index)) - _GAP > width
             cuts += [names] * (is_full and cuts[-1] != names)
             cuts[-1] = [*cuts[-1], index]
@@ -45,7 +45,19 @@ class Section(NamedTuple):
             for cut in cuts
         ]
 
-    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[Table | Text]:
+    def _widths(self) -> list[int]:
+        columns = zip(self.header, *self.rows, strict=True)
+        return [max(cell_len(printable(cell)) for cell in column) + _GAP for column in columns]
+
+    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[Any]:
+        widths = self._widths()
+        needed = sum(widths[: self.labels]) + max(widths[self.labels :], default=0) - _GAP
+        if self.labels > 1 and needed > options.max_width:
+            # The names do not fit side by side, so the first of them go into titles.
+            for first, rows in itertools.groupby(self.rows, lambda row: row[0]):
+                title, rest = f"{self.title}, {self.header[0]} {first}", [row[1:] for row in rows]
+                yield Section(title, self.note, self.header[1:], rest, self.labels - 1)
+            return
         for number, piece in enumerate(self.pieces(options.max_width)):
             yield Text("" if number else printable(self.title), style="bold")
             columns = [

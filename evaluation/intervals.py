@@ -1,5 +1,6 @@
 """95% intervals for means and rates whose games are not independent."""
 
+import functools
 import math
 
 import numpy as np
@@ -28,8 +29,10 @@ def mean_interval(
     return min(max(low, -limit), limit), max(min(high, limit), -limit)
 
 
-def rate_interval(times: Array, out_of: Array, is_share: bool) -> tuple[float, float] | None:
-    """For `times.sum() / out_of.sum()`, where each entry is an independent group of games.
+def rate_interval(
+    times: Array, out_of: Array, samples: int, is_share: bool
+) -> tuple[float, float] | None:
+    """For `times.sum() / out_of.sum()`, where each entry pools some of `samples` deals or series.
 
     A share gets Wilson's interval, for as many independent trials as would vary this much.
     """
@@ -41,13 +44,14 @@ def rate_interval(times: Array, out_of: Array, is_share: bool) -> tuple[float, f
     if not (is_share and 0 <= rate <= 1):
         margin = spread * math.sqrt(variance)
         return rate - margin, rate + margin
-    # With no spread to go by, each group counts as a single trial.
-    trials = min(rate * (1 - rate) / variance, total) if variance > 1e-24 else groups
+    # With no spread to go by, each sample counts as a single trial.
+    trials = min(rate * (1 - rate) / variance if variance > 1e-24 else samples, total)
     pull = spread**2 / trials
     margin = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
     low, high = ((rate + pull / 2 + sign * margin) / (1 + pull) for sign in (-1, 1))
     return min(max(low, 0.0), rate), max(min(high, 1.0), rate)
 
 
+@functools.lru_cache
 def _student(samples: int) -> float:
     return float(stdtrit(samples - 1, 1 - TAIL))

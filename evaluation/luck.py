@@ -1,10 +1,11 @@
-"""Takes luck out of returns, as AIVAT does (Burch et al., AAAI 2018).
+"""Takes luck out of returns, as AIVAT does.
 
 At each move, the luck is what the position is then worth less what it was expected to be worth.
 That has a mean of zero whatever the values are, so they decide only how much noise is left.
 """
 
 import copy
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from ..envs.core.tables import Tables
 
 _SAMPLES = 8
 """Of the cards and tells to come, shared among a move's alternatives."""
+_UNLIKELY = 0.1
+_TABLES_AT_ONCE = 32
 
 _CAN_REDRAW: PerGame[bool] = PerGame("evaluation.{game}:CAN_REDRAW_CHANCE", lambda _: False)
 """Whether a new key and a new order of the undealt cards leave a game's past as it was."""
@@ -28,9 +31,10 @@ def checked_baseline(baseline: AgentSpec | None, rules: GameRules) -> AgentSpec 
     if baseline is None:
         return None
     agent = make(baseline := read_once(baseline, rules), rules)
+    agent.require_policy("a baseline")
     tables = Tables(rules, 1, history=agent.history)
     tables.start(tables.all_rows)
-    Luck(agent).worth(tables, tables.all_rows)
+    Luck(agent).values(tables, tables.all_rows)
     return baseline
 
 
@@ -38,48 +42,77 @@ class Luck:
     def __init__(self, baseline: Agent) -> None:
         self.baseline = baseline
 
-    def worth(self, tables: Tables, rows: Array) -> Array:
-        """[rows, seat]: the latest rewards, and what the baseline expects of the rest."""
-        states, players = tables.states, tables.rules.players
-        worth: Array = states["rewards"][rows, :players]
-        going = np.flatnonzero(~(states["terminated"][rows] | states["truncated"][rows]))
-        if len(going):
-            values = self._values(tables, rows[going])
-            # The seat to act knows its own prospects, and the others share the opposite.
-            worth[going] -= values[:, None] / (players - 1)
-            worth[going, states["seat"][rows[going]]] += values * players / (players - 1)
-        return worth
-
     def expected(self, tables: Tables, rows: Array, probabilities: Array) -> Array:
         """[rows, seat]: an unbiased estimate of `worth` after a move with these probabilities."""
         expected = np.zeros((len(rows), tables.rules.players))
-        if not len(rows):
-            return expected
-        can_redraw = _CAN_REDRAW[tables.rules.game]
-        places, actions = probabilities.nonzero()
-        chances = probabilities[places, actions] / probabilities.sum(axis=1, dtype=float)[places]
-        samples = np.ceil(chances * (_SAMPLES if can_redraw else 1)).astype(np.int64)
-        places, actions, shares = (
-            each.repeat(samples) for each in (places, actions, chances / samples)
-        )
-        trials = _copies(tables, rows[places])
-        if can_redraw:
-            _redraw(trials.states, np.arange(len(places)) - np.searchsorted(places, places))
-        trials.play_legal(trials.all_rows, actions)
-        np.add.at(expected, places, shares[:, None] * self.worth(trials, trials.all_rows))
+        for first in range(0, len(rows), _TABLES_AT_ONCE):
+            some = slice(first, first + _TABLES_AT_ONCE)
+            expected[some] = _mean(self.worth, tables, rows[some], probabilities[some], _SAMPLES)
         return expected
 
-    def _values(self, tables: Tables, rows: Array) -> Array:
+    def worth(self, tables: Tables, rows: Array) -> Array:
+        """[rows, seat]: the latest rewards, and what the baseline expects of the rest.
+
+        It plays one move on, which shows what the seat to act cannot know, such as that a call
+        would be right.
+        """
+        worth, going = _rewards(tables, rows)
+        if len(going):
+            chances = self.baseline.answer(*self._seen(tables, rows[going]))
+            likely = chances * (chances >= _UNLIKELY * chances.max(axis=1, keepdims=True))
+            worth[going] += _mean(self._worth_to_mover, tables, rows[going], likely, 1)
+        return worth
+
+    def _worth_to_mover(self, tables: Tables, rows: Array) -> Array:
+        """The seat to act has its own value, and the others share the opposite."""
+        worth, going = _rewards(tables, rows)
+        if len(going):
+            values, others = self.values(tables, rows[going]), tables.rules.players - 1
+            worth[going] -= values[:, None] / others
+            worth[going, tables.states["seat"][rows[going]]] += values + values / others
+        return worth
+
+    def _seen(self, tables: Tables, rows: Array) -> tuple[Array, Array, Array | None]:
+        return *tables.observe(rows), tables.histories(rows) if self.baseline.history else None
+
+    def values(self, tables: Tables, rows: Array) -> Array:
         agent = self.baseline
-        values = agent.values(
-            *tables.observe(rows), tables.histories(rows) if agent.history else None
-        )
+        values = agent.values(*self._seen(tables, rows))
         if values is None:
             raise AgentError(f"agent {agent.name!r} has no values, so it cannot be the baseline")
         values = np.asarray(values, float)
         if values.shape != rows.shape or not np.isfinite(values).all():
             raise AgentError(f"agent {agent.name!r} must give one finite value for each row")
         return values
+
+
+def _rewards(tables: Tables, rows: Array) -> tuple[Array, Array]:
+    """The latest move's, and which of the rows go on."""
+    states = tables.states
+    going = np.flatnonzero(~(states["terminated"][rows] | states["truncated"][rows]))
+    return states["rewards"][rows, : tables.rules.players], going
+
+
+def _mean(
+    worth: Callable[[Tables, Array], Array],
+    tables: Tables,
+    rows: Array,
+    weights: Array,
+    samples: int,
+) -> Array:
+    """Of `worth` over every move with a weight, each tried with its share of the `samples`."""
+    can_redraw = _CAN_REDRAW[tables.rules.game]
+    places, actions = weights.nonzero()
+    shares = weights[places, actions] / weights.sum(axis=1, dtype=float)[places]
+    tries = np.ceil(shares * (samples if can_redraw else 1)).astype(np.int64)
+    places, actions, shares = (each.repeat(tries) for each in (places, actions, shares / tries))
+    trials = _copies(tables, rows[places])
+    if can_redraw:
+        _redraw(trials.states, trials.all_rows - np.searchsorted(places, places))
+    trials.play_legal(trials.all_rows, actions)
+    mean = np.zeros((len(rows), tables.rules.players))
+    np.add.at(mean, places, shares[:, None] * worth(trials, trials.all_rows))
+    return mean
 
 
 def _copies(tables: Tables, rows: Array) -> Tables:

@@ -119,7 +119,8 @@ class Totals:
         separate = max(separate, 0.0) / rules.players**2
         stated, seen = rules.largest_return() or 0, float(self.largest[0])
         is_sure = stated > 0 and seen <= stated * (1 + 1e-9)
-        rates, intervals = rates_of(rules, {name: row[agent] for name, row in self.counts.items()})
+        counts = {name: row[agent] for name, row in self.counts.items()}
+        rates, intervals = rates_of(rules, counts, deals)
         return Match(
             games=games * series,
             win_rate=float(self.wins[agent] / games),
@@ -152,7 +153,7 @@ def pooled(counts: Sequence[dict[str, Array]]) -> dict[str, Array]:
 
 
 def rates_of(
-    rules: GameRules, counts: dict[str, Array]
+    rules: GameRules, counts: dict[str, Array], samples: int
 ) -> tuple[dict[str, float], dict[str, Interval]]:
     """One agent's rates and their intervals, but for those of things that never came up."""
     rates, intervals = {}, {}
@@ -160,6 +161,6 @@ def rates_of(
         times, out_of = counts.get(rate.times), counts.get(rate.out_of)
         if times is not None and out_of is not None and out_of.any():
             rates[name] = int(times.sum()) / int(out_of.sum())
-            if interval := rate_interval(times, out_of, rate.is_share):
+            if interval := rate_interval(times, out_of, samples, rate.is_share):
                 intervals[name] = interval
     return rates, intervals

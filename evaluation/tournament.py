@@ -214,7 +214,7 @@ def _figures(totals: Totals, agent: int, schedule: _Schedule) -> Row:
 
 
 def _behaviour(schedule: _Schedule, pairs: _Pairs) -> list[Row]:
-    rows = []
+    rows, samples = [], schedule.sittings[0].deals // schedule.series
     for index, agent in enumerate(schedule.names):
         counts = [
             {name: each[side] for name, each in totals.counts.items()}
@@ -222,7 +222,7 @@ def _behaviour(schedule: _Schedule, pairs: _Pairs) -> list[Row]:
             if one == index
         ]
         if counts:
-            rates, intervals = rates_of(schedule.rules, pooled(counts))
+            rates, intervals = rates_of(schedule.rules, pooled(counts), samples)
             rows.append(row := {"agent": agent})
             for name in BEHAVIOUR[schedule.rules.game].rates:
                 interval = list(intervals[name]) if name in intervals else None

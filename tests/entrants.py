@@ -117,3 +117,16 @@ class Reader:
         assert histories.shape[1] == self.history
         place = histories.sum(axis=(1, 2)) % masks.sum(axis=1)
         return masks * (masks.cumsum(axis=1) == place[:, None] + 1)
+
+
+class Deluded(Even):
+    """Its values are far from zero, and have nothing to do with winning."""
+
+    history = 2
+
+    def probabilities(self, observations, masks, histories):
+        return np.eye(masks.shape[1])[masks.argmax(axis=1)]
+
+    def values(self, observations, masks, histories):
+        whims = np.random.default_rng(0).normal(size=observations.shape[1])
+        return 1 + np.tanh(observations @ whims) + histories[:, -1, 2] / 52

@@ -145,3 +145,57 @@ def test_actions_are_sampled_in_proportion_and_follow_the_seed():
     assert set(first) == {1, 3, 4}
     np.testing.assert_allclose(np.bincount(first, minlength=13) / 20_000, mix, atol=0.015)
     assert first.tolist() == again.tolist() != other.tolist()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda seen: seen * 255, "observation 0 holds 255;"),
+        (lambda seen: (seen * 255).astype(int), "observation 0 holds 255;"),
+        (lambda seen: seen * 2 - 1, "holds -1;"),
+        (lambda seen: np.where(seen == 1, np.nan, seen), "holds nan;"),
+        (lambda seen: seen.astype(np.uint8), "not 0s and 1s"),
+    ],
+)
+@pytest.mark.parametrize("method", ["probabilities", "values"])
+def test_observations_on_another_scale_are_refused(rows, spoil, message, method):
+    policy = Answering(lambda masks: masks / masks.sum(axis=1, keepdims=True))
+    policy.values = lambda observations, masks: observations[:, 0]
+    with pytest.raises(ValueError, match=message):
+        getattr(agents.make(policy, RULES), method)(spoil(rows[0]), rows[1])
+
+
+@pytest.mark.filterwarnings("ignore:the agent .* was not trained")
+@pytest.mark.parametrize(
+    ("game", "options"),
+    [
+        (jug, {}),
+        (jug, {"players": 3, "variant": "hide", "max_turns": 1000, "tell": 0.3}),
+        (agurk, {}),
+        (agurk, {"players": 2, "limit": 400, "rounds": 30, "reward": "points"}),
+    ],
+)
+def test_built_in_agents_play_from_bytes_as_from_floats(game, options):
+    rules, batch = game.Rules(**options), game.batch(24, seed=1, **options)
+    step, mover = batch.reset(), agents.make("heuristic", rules, 0)
+    for _ in range(45):
+        step = batch.step(mover.sample(step.observation, step.action_mask))
+    small = np.rint(step.observation * 255).astype(np.uint8)
+    for name in agents.names(rules):
+        agent = agents.make(name, rules, 0)
+        history = np.zeros((24, agent.history, len(game.event_layout)), int)
+        exact, rounded = (
+            agent.probabilities(seen, step.action_mask, history)
+            for seen in (step.observation, small)
+        )
+        # The search samples its deals from the observation's bits, so it is a matter of chance.
+        assert np.abs(exact - rounded).sum(axis=1).mean() / 2 < (
+            0.4 if name == "search" else 0.02
+        ), name
+
+
+def test_an_agent_cannot_end_the_process_quietly(rows):
+    with pytest.raises(agents.AgentError, match=r"tried to end the process, with sys.exit\(0\)"):
+        agents.make(Answering(lambda masks: sys.exit(0)), RULES).sample(*rows)
+    with pytest.raises(agents.AgentError, match="could not be made: it tried to end"):
+        agents.make(lambda rules, seed: sys.exit(), RULES)

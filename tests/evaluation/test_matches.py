@@ -153,6 +153,7 @@ def test_an_agent_against_itself_scores_zero(rules):
         ("heuristic", "random", jug.Rules(max_turns=5)),
     ],
 )
+@pytest.mark.slow
 def test_intervals_cover_the_truth_95_times_in_100(agent, opponent, rules):
     truth = play_match(agent, opponent, rules, games=40_000, seed=10**6).mean_return
     games = 200 * rules.players
@@ -210,3 +211,27 @@ def test_the_import_is_light():
     heavy = {"torch", "matplotlib", "scipy.stats", "scipy.optimize", "ray"}
     code = f"import sys, jugurk.evaluation; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("stated", [None, 1.0])
+def test_an_interval_holds_its_mean_where_the_range_is_unstated_or_wrong(stated, monkeypatch):
+    rules = agurk.Rules(players=2, cards=4, rounds=2, reward="points")
+    known = play_match("heuristic", "lowest", rules, games=2000)
+    monkeypatch.setattr(agurk.Rules, "largest_return", lambda _: stated)
+    unknown = play_match("heuristic", "lowest", rules, games=2000)
+    assert unknown.interval == pytest.approx(known.interval)
+    assert unknown.interval[0] > 5
+
+
+def test_the_intervals_of_behaviour_cover_the_truth_95_times_in_100():
+    pairing = ("heuristic", "random", jug.Rules(max_turns=8))
+    truth = play_match(*pairing, games=40_000, seed=10**6).behaviour
+    intervals = [play_match(*pairing, 200, seed).behaviour_intervals for seed in range(150)]
+    for name in ("lies", "needless_lies", "unpunished", "calls", "right_calls"):
+        covered = [each[name][0] <= truth[name] <= each[name][1] for each in intervals]
+        assert 0.9 <= np.mean(covered) < 1, name
+
+
+def test_a_rate_of_zero_still_has_an_interval():
+    low, high = play_match("never-calls", "random", jug.Rules(), 20).behaviour_intervals["calls"]
+    assert (low, 0.2 < high < 0.4) == (0, True)

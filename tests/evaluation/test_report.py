@@ -1,19 +1,24 @@
 import base64
 import csv
+import dataclasses
+import io
 import json
 import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
+import entrants
 import pytest
+from rich.console import Console
 
 from jugurk import agents
 from jugurk.cli.jobs import print_tables
-from jugurk.envs import agurk
+from jugurk.envs import agurk, jug
 from jugurk.evaluation import load_tournament, play_tournament
-from jugurk.evaluation.display import sections
+from jugurk.evaluation.display import sections, subtitle
 from jugurk.evaluation.plots import plot_matrix
+from jugurk.evaluation.standings import best_first, verdict
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "tournament-v1"
 RULES = agurk.Rules(players=2, cards=3, rounds=1)
@@ -66,8 +71,9 @@ def test_the_matrix_has_the_best_agent_first():
     assert axes.images[0].get_array()[0, 1] == tournament.results[1]["mean_return"] > 0
 
 
-def test_the_stored_sample_resumes_to_its_own_results(tmp_path):
-    out = shutil.copytree(SAMPLE, tmp_path / "out")
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_stored_sample_resumes_to_its_own_results(version, tmp_path):
+    out = shutil.copytree(SAMPLE.with_name(f"tournament-v{version}"), tmp_path / "out")
     resumed = play_tournament(["random", "heuristic"], RULES, games=100, out=out, resume=True)
     assert resumed.results[0]["mean_return"] == load_tournament(SAMPLE).results[0]["mean_return"]
 
@@ -86,3 +92,50 @@ def test_a_file_that_cannot_be_read_is_refused_by_name(change, cause, tmp_path):
     path.write_text(change(json.loads((SAMPLE / "results.json").read_text())))
     with pytest.raises(ValueError, match=f"other.json.*{cause}"):
         load_tournament(path)
+
+
+def tournament_of(returns, ratings=(0, 0, 0), margin=0.05):
+    """Of agents a, b and c, from the returns of a against b, a against c and b against c."""
+    means = dict(zip(["ab", "ac", "bc"], returns, strict=True))
+    means |= {pair[::-1]: -mean for pair, mean in means.items()}
+    results = [
+        {"agent": a, "opponent": b, "mean_return": x, "interval": [x - margin, x + margin]}
+        for (a, b), x in means.items()
+    ]
+    rated = [{"agent": name, "rating": each} for name, each in zip("abc", ratings, strict=True)]
+    sample = load_tournament(SAMPLE)
+    return dataclasses.replace(sample, agents=list("abc"), results=results, ratings=rated)
+
+
+@pytest.mark.parametrize(
+    ("returns", "order", "sentence"),
+    [
+        ((-0.1, 0.9, 0.2), [1, 0, 2], r"b is best: .* closest being a \(\+0.100 a game"),
+        ((-0.01, 0.9, 0.2), [1, 0, 2], r"b leads, but these games cannot tell it from a "),
+        ((0.3, -0.3, 0.3), [0, 2, 1], r"No agent is clearly best: a leads, but lost to c "),
+    ],
+)
+def test_the_order_and_the_verdict_go_by_the_matches(returns, order, sentence):
+    tournament = tournament_of(returns, ratings=(50, -30, -20))
+    assert best_first(tournament) == order
+    assert re.match(sentence, verdict(tournament))
+    assert "names no best" in verdict(dataclasses.replace(tournament, complete=False))
+
+
+def test_the_subtitle_names_only_what_is_unusual():
+    sample = load_tournament(SAMPLE)
+    assert subtitle(sample).startswith("The usual rules, except that cards is 3 (cards in each")
+    assert "limit" not in subtitle(sample)
+    assert subtitle(dataclasses.replace(sample, rules=vars(agurk.Rules()))) == "The usual rules."
+
+
+def test_nothing_is_split_or_lost_in_80_columns():
+    names = ["runs/second-try/agent.safetensors", "calls-extra"]
+    listed = [agents.Agent(name, entrants.Even(), jug.Rules()) for name in names]
+    for section in sections(play_tournament(listed, jug.Rules(max_turns=9), 20, workers=1)):
+        console = Console(width=80, record=True, file=io.StringIO())
+        console.print(section)
+        lines = console.export_text().splitlines()
+        assert max(map(len, lines)) <= 80
+        for row in (section.header, *section.rows):
+            assert all(any(cell in line for line in lines) for cell in row)

@@ -1,6 +1,10 @@
 import dataclasses
 import json
+import shutil
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import entrants
 import numpy as np
@@ -12,6 +16,7 @@ from jugurk.envs import agurk, jug
 from jugurk.evaluation import TournamentError, load_tournament, play_match, play_tournament
 from jugurk.evaluation.matches import Sitting
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 TWO = agurk.Rules(players=2, cards=3, rounds=1)
 FOUR = agurk.Rules(cards=3, rounds=1)
 TRIO = ["random", "lowest", "heuristic"]
@@ -67,6 +72,7 @@ def test_different_agents_of_one_name_are_told_apart():
     assert np.isnan(tournament.matrix()).sum() == 5
 
 
+@pytest.mark.slow
 def test_workers_change_nothing():
     class Local(entrants.Even):
         pass
@@ -76,9 +82,11 @@ def test_workers_change_nothing():
     assert alone == shared
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_is_reported():
-    with pytest.raises(ChildProcessError, match="a worker died"):
+    with pytest.raises(TournamentError, match=r"ended its process.*a worker died") as caught:
         play_tournament(["random", "entrants:Crashes"], TWO, games=600, workers=2)
+    assert isinstance(caught.value, ChildProcessError)
 
 
 def test_an_agent_that_cannot_be_sent_to_workers_is_explained():
@@ -90,7 +98,12 @@ def test_an_agent_that_cannot_be_sent_to_workers_is_explained():
 
 @pytest.mark.parametrize(
     ("agent", "fault", "workers"),
-    [("Raises", "out of ideas", 2), ("NotANumber", "NaN", 1), ("Illegal", "illegal action", 1)],
+    [
+        ("Raises", "out of ideas", 2),
+        ("NotANumber", "NaN", 1),
+        ("Exits", "end the process", 1),
+        ("Illegal", "illegal action", 1),
+    ],
 )
 def test_a_failing_agent_is_named_and_finished_pairings_are_kept(agent, fault, workers, tmp_path):
     listed = ["random", "heuristic", f"entrants:{agent}"]
@@ -159,3 +172,68 @@ def test_a_mistake_gets_one_line_and_makes_no_folder(words, cause, capsys, tmp_p
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not (tmp_path / "out").exists()
+
+
+def _with(**changes):
+    return lambda saved: json.dumps(saved | changes)
+
+
+def _with_totals(name, change):
+    def edited(saved):
+        totals = saved["totals"] | {name: change(np.array(saved["totals"][name])).tolist()}
+        return json.dumps(saved | {"totals": totals})
+
+    return edited
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda saved: json.dumps(saved)[:-40],
+        _with(deals=25),
+        _with(totals={}),
+        _with(totals=None),
+        _with_totals("wins", lambda wins: wins + 5),
+        _with_totals("returns", lambda returns: returns + 1),
+        _with_totals("group_deals", lambda groups: groups[:, :-1]),
+    ],
+)
+def test_an_edited_or_cut_progress_file_is_refused_by_name(version, change, tmp_path):
+    out = shutil.copytree(SAMPLES / f"tournament-v{version}", tmp_path / "out")
+    path = out / "progress" / "0.json"
+    path.write_text(change(json.loads(path.read_text())))
+    with pytest.raises(ValueError, match=r"0\.json (has been changed|is not valid JSON)"):
+        play_tournament(["random", "heuristic"], TWO, games=100, out=out, resume=True)
+
+
+def test_another_pairings_progress_file_is_refused(tmp_path):
+    settings = {"agents": TRIO, "rules": TWO, "games": 10, "out": tmp_path, "workers": 1}
+    play_tournament(**settings)
+    shutil.copy(tmp_path / "progress" / "0.json", tmp_path / "progress" / "1.json")
+    with pytest.raises(ValueError, match=r"1\.json has been changed or is from another"):
+        play_tournament(**settings, resume=True)
+    (tmp_path / "progress" / "1.json").unlink()
+    assert play_tournament(**settings, resume=True).complete
+
+
+@pytest.mark.slow
+def test_a_game_defined_in_a_script_plays_in_workers_with_no_more_code(tmp_path):
+    source = (Path(__file__).parents[2] / "examples" / "third_game.py").read_text("utf-8")
+    rules_only = source.partition('if __name__ == "__main__":')[0]
+    script = """
+from jugurk.evaluation import play_tournament
+from jugurk.evaluation.behaviour import BEHAVIOUR
+BEHAVIOUR.pop("dare", None)
+class Bold:
+    def __init__(self, rules, seed): pass
+    def choose(self, view, events, legal): return legal[-1]
+alone = play_tournament([Bold, "random"], Rules(), 600, workers=1)
+assert play_tournament([Bold, "random"], Rules(), 600, workers=2, out="out") == alone
+print(alone.results[0]["games"], alone.behaviour)
+"""
+    (tmp_path / "script.py").write_text(rules_only + script, "utf-8")
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path).split() == [
+        b"600",
+        b"[]",
+    ]
