@@ -73,15 +73,36 @@ def copy_record(_typing: Any, out: Any, record: Any) -> Any:
 
 
 @intrinsic
-def move_items(_typing: Any, out: Any, source: Any, items: Any) -> Any:
-    """Copy the first `items` of one contiguous array to another, which may overlap it."""
+def move_items(_typing: Any, out: Any, place: Any, source: Any, first: Any, items: Any) -> Any:
+    """`out[place : place + items] = source[first : first + items]`, unchecked and contiguous."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         target = context.make_array(out)(context, builder, arguments[0])
-        origin = context.make_array(source)(context, builder, arguments[1])
-        cgutils.raw_memmove(builder, target.data, origin.data, arguments[2], target.itemsize)
+        origin = context.make_array(source)(context, builder, arguments[2])
+        ends = builder.gep(target.data, [arguments[1]]), builder.gep(origin.data, [arguments[3]])
+        cgutils.raw_memcpy(builder, *ends, arguments[4], target.itemsize)
 
-    return types.void(out, source, types.intp), generate
+    return types.void(out, types.intp, source, types.intp, types.intp), generate
+
+
+@intrinsic(prefer_literal=True)
+def scratch(_typing: Any, like: Any, size: Any) -> Any:
+    """An array on the stack, of `like`'s type and a constant `size`, with any contents."""
+    kind = types.Array(like.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        array, item = context.make_array(kind)(context, builder), context.get_data_type(like.dtype)
+        data = cgutils.alloca_once(builder, item, size.literal_value)
+        items, width = (
+            context.get_constant(types.intp, each)
+            for each in (size.literal_value, context.get_abi_sizeof(item))
+        )
+        context.populate_array(
+            array, data=data, shape=[items], strides=[width], itemsize=width, meminfo=None
+        )
+        return array._getvalue()
+
+    return kind(like, size), generate
 
 
 @intrinsic

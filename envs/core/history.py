@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Array, Record
-from ...common.bits import move_items, zero_items
+from ...common.bits import move_items, scratch, zero_items
 from ...common.compiler import inlined, kernel
 from ...common.options import whole_number
 from .cards import NO_CARD
@@ -17,11 +17,13 @@ from .state import offset_of
 
 MAX_HISTORY = 4096
 MAX_HISTORY_BYTES = 8 * 2**30
-_SPARE = 2
 
 
 class History(NamedTuple):
-    """`log[table, seat, :sizes[table, seat]]` ends with that seat's latest `length` events."""
+    """`log[table, seat]` is a ring of that seat's latest `length` events.
+
+    `sizes[table, seat]` is the place of its next event, plus `length` once the ring is full.
+    """
 
     log: Array
     sizes: Array
@@ -30,10 +32,9 @@ class History(NamedTuple):
     @classmethod
     def empty(cls, rules: GameRules, tables: int, length: int) -> "History":
         events, length = game_of(rules).events, checked_length(rules, length)
-        # With room to spare, so that old events are seldom moved out of the way.
-        shape = (tables, rules.players, length + length // _SPARE + events.most_a_move)
-        # As much again is handed to the caller.
-        needed = 2 * np.prod(shape, dtype=float) * events.row_type.itemsize
+        shape = (tables, rules.players, length)
+        # A batch hands its caller up to half as much again, and all of it for finished games.
+        needed = 2.5 * np.prod(shape, dtype=float) * events.row_type.itemsize
         if needed > MAX_HISTORY_BYTES:
             raise ValueError(
                 f"history={length} at {tables:,} tables needs {needed / 2**30:.0f} GiB, "
@@ -62,7 +63,7 @@ class Recorder(NamedTuple):
 
 @functools.cache
 def recorder_for(events: Events) -> Recorder:
-    report = events.report
+    report, most = events.report, events.most_a_move
 
     @inlined
     def append(state: Record, seat: int, action: int, observer: int, log: Array, size: int) -> int:
@@ -71,19 +72,21 @@ def recorder_for(events: Events) -> Recorder:
             note(log[size], FORFEIT, state.forfeiter, NO_CARD, 0)
         else:
             added = report(state, seat, action, observer, log[size:])
-        for row in log[size : size + added]:
-            row.seat = offset_of(state, max(observer, 0), row.seat)
+        for place in range(np.uint64(size), np.uint64(size + added)):
+            log[place].seat = offset_of(state, max(observer, 0), log[place].seat)
         return size + added
 
     @inlined
     def record(state: Record, seat: int, action: int, history: History, table: int) -> None:
-        sizes, length = history.sizes[table], history.length
-        for observer in range(state.players):
-            log = history.log[table, observer]
-            sizes[observer] = append(state, seat, action, observer, log, sizes[observer])
-            if sizes[observer] > length + length // _SPARE:
-                move_items(log, log[sizes[observer] - length :], length)
-                sizes[observer] = length
+        log, sizes, length = history
+        news = scratch(log, most)
+        for observer in range(np.uint64(state.players)):
+            size = 0 if action == NEW_GAME else sizes[table, observer]
+            for index in range(append(state, seat, action, np.int64(observer), news, 0)):
+                place = size if size < length else size - length
+                log[table, observer, np.uint64(place)] = news[index]
+                size = size + 1 if size + 1 < 2 * length else length
+            sizes[table, observer] = size
 
     @kernel
     def record_tables(
@@ -97,12 +100,15 @@ def recorder_for(events: Events) -> Recorder:
 
 @inlined
 def recall(history: History, table: int, seat: int, out: Array) -> None:
-    """Fill `out`, at most `length` records, with the seat's latest events behind empty rows."""
-    size = history.sizes[table, seat]
-    known = min(size, len(out))
-    if known < len(out):
-        zero_items(out, len(out) - known)
-    move_items(out[len(out) - known :], history.log[table, seat, size - known :], known)
+    """Fill the `length` records of `out` with the seat's latest events, behind empty rows."""
+    log, sizes, length = history
+    size, ring = sizes[table, seat], log[table, seat]
+    newer = size if size < length else size - length
+    if size < length:
+        zero_items(out, length - newer)
+    else:
+        move_items(out, 0, ring, newer, length - newer)
+    move_items(out, length - newer, ring, 0, newer)
 
 
 @kernel
