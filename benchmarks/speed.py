@@ -39,25 +39,18 @@ def play_rows(game: str) -> list[Row]:
 
 def training_rows(game: str) -> list[Row]:
     name = f"{game.title()} training"
-    plain = f"{name}, plain networks", Case("trainers:ours", (game, "plain", "auto"))
-    single, native = (Case("trainers:maskable_ppo", (game, kind)) for kind in ("single", "native"))
-    rows = [
-        Row("training", *plain, "MaskablePPO", single),
-        Row("training", *plain, "MaskablePPO on the native vector environment", native),
+    one, two = (Case("trainers:ours", (game, "default", cores), cores) for cores in (1, 2))
+    plain = f"{name}, plain networks", Case("trainers:ours", (game, "plain", 1))
+    return [
+        Row("training", name, one, harness.RELEASE, one._replace(released=True)),
+        Row("training", f"{name}, two threads", two, "one thread", one),
+        Row("training", *plain, "MaskablePPO", Case("trainers:maskable_ppo", (game,))),
     ]
-    for what, *how in (
-        (name, "default", "auto"),
-        (f"{name}, `float32`", "default", "float32"),
-        (f"{name}, plain networks, `float32`", "plain", "float32"),
-    ):
-        ours, bare = (Case(f"trainers:{side}", (game, *how)) for side in ("ours", "bare_networks"))
-        rows.append(Row("training", what, ours, "only the networks' passes", bare))
-    return rows
 
 
 def memory_cells(game: str, results: harness.Results) -> list[str]:
     """The peak memory of the default training, which `training_rows` has already run."""
-    peaks = [run["gigabytes"] for run in results[Case("trainers:ours", (game, "default", "auto"))]]
+    peaks = [run["gigabytes"] for run in results[Case("trainers:ours", (game, "default", 1))]]
     what = f"{game.title()}: peak GB in training"
     return [what, harness.spread(peaks)]
 

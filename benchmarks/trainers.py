@@ -1,4 +1,7 @@
-"""Our trainer, MaskablePPO and the bare networks, at the sizes of a game's default config."""
+"""Our trainer and MaskablePPO, at the sizes of a game's default config.
+
+The first release runs this file too, so it imports only what both have.
+"""
 
 import sys
 import tempfile
@@ -7,13 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
 import torch
-from harness import Figures, rate, since_launch
+from harness import Figures, since_launch
 
 from jugurk.agents import Policy
-from jugurk.envs.core.game import game_named
 from jugurk.evaluation import play_match
 from jugurk.training import train
 from jugurk.training.config import resolve
@@ -21,65 +22,51 @@ from jugurk.training.learner import Learner
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 
-# What leaves our trainer with the networks that MaskablePPO has.
-PLAIN = {"encoding": "plain", "critic_sees_cards": False, "action_values": False}
-NETWORKS: dict[str, dict[str, Any]] = {"default": {}, "plain": PLAIN}
+NETWORKS: dict[str, dict[str, Any]] = {
+    # As in the first release's default config, whatever today's leaves out.
+    "default": {"critic_sees_cards": True, "action_values": True, "averaging": 0.1},
+    # What leaves our trainer with the networks that MaskablePPO has.
+    "plain": {"encoding": "plain", "critic_sees_cards": False, "action_values": False},
+}
+QUIET: dict[str, Any] = {"device": "cpu", "progress": False}
 # An update takes a good part of a second, so training is timed for longer than play.
 LONGER = 4
-SINGLE_ENVIRONMENTS = 64
 CHECK_GAMES = 10_000
 
 
-def ours(game: str, kind: str, precision: str, seconds: float) -> Figures:
+def ours(game: str, kind: str, threads: int, seconds: float) -> Figures:
     """All of `train`, from making its folder to its last checkpoint."""
-    settings: dict[str, Any] = {"evaluations": 0, "threads": 1, "device": "cpu", "progress": False}
-    settings |= {"precision": precision} | NETWORKS[kind]
+    settings = QUIET | NETWORKS[kind] | {"evaluations": 0, "threads": threads}
     with tempfile.TemporaryDirectory() as folder:
         train(game, f"{folder}/warm-up", steps=1, **settings)
         began = time.perf_counter()
         run = train(game, f"{folder}/run", minutes=LONGER * seconds / 60, **settings)
-        elapsed = time.perf_counter() - began
-    return {"rate": run.steps / elapsed, "observation": game_named(game).observation_size}
+        return {"rate": run.steps / (time.perf_counter() - began)}
 
 
-def bare_networks(game: str, kind: str, precision: str, seconds: float) -> Figures:
-    """For policy and critic alike: one forward pass, then a forward and a backward each epoch."""
-    learner = _our_learner(game, precision=precision, **NETWORKS[kind])
-    settings, networks = learner.settings, learner.networks[:2]
-    rows = settings.batch // settings.minibatches
-    inputs = [torch.rand(rows, network.inputs) for network in networks]
-    gradients = [
-        [torch.rand_like(output) for output in network(features)]
-        for network, features in zip(networks, inputs, strict=True)
-    ]
-
-    def work() -> int:
-        for network, features, gradient in zip(networks, inputs, gradients, strict=True):
-            with torch.inference_mode():
-                network(features)
-            for _ in range(settings.epochs):
-                network.zero_grad()
-                torch.autograd.backward(network(features), gradient)
-        return rows
-
-    return {"rate": rate(work, seconds), "observation": game_named(game).observation_size}
+def with_snapshots(game: str, folder: str, steps: int, count: int, seed: int, _: float) -> Figures:
+    """The default config on one thread. Neither compiling nor evaluating is timed."""
+    settings = QUIET | {"threads": 1, "seed": seed, "evaluation_games": 2}
+    train(game, f"{folder}-warm-up", steps=1, evaluations=0, **settings)
+    run = train(game, folder, steps=steps, evaluations=count, **settings)
+    return {"rate": run.steps / run.seconds}
 
 
-def maskable_ppo(game: str, environment: str, seconds: float) -> Figures:
+def maskable_ppo(game: str, seconds: float) -> Figures:
     """Whole updates, against `random` because that opponent costs it least."""
-    model = _maskable_ppo(game, environment, "random")
+    model = _maskable_ppo(game, "random")
     # Loading the kernels is not timed.
     model.env.reset()
     model.env.step(np.argmax(model.env.env_method("action_masks"), axis=1))
     began = time.perf_counter()
     while (elapsed := time.perf_counter() - began) < LONGER * seconds:
         model.learn(1, reset_num_timesteps=False)
-    return {"rate": model.num_timesteps / elapsed, "observation": model.observation_space.shape[0]}
+    return {"rate": model.num_timesteps / elapsed}
 
 
 def race(game: str, trainer: str, seed: int, seconds: float) -> Figures:
     """Seconds from launch to a policy that beats `heuristic`, with the clock stopped for checks."""
-    rules = game_named(game).rules_type.from_mapping({})
+    rules = resolve(game).all_rules[0]
     stopped = next_check = 0.0
     for policy in _policies(game, trainer, seed):
         elapsed = since_launch() - stopped
@@ -99,7 +86,7 @@ def _policies(game: str, trainer: str, seed: int) -> Iterator[Policy]:
     if trainer == "maskable_ppo":
         from sb3_agent import SB3Agent
 
-        model = _maskable_ppo(game, "native", "heuristic", seed)
+        model = _maskable_ppo(game, "heuristic", seed)
         while True:
             yield SB3Agent(model.learn(1, reset_num_timesteps=False).policy)
     overrides: dict[str, Any] = {"seed": seed}
@@ -119,19 +106,13 @@ def _our_learner(game: str, **overrides: Any) -> Learner:
     return Learner(config)
 
 
-def _maskable_ppo(game: str, environment: str, opponents: str, seed: int = 0) -> Any:
+def _maskable_ppo(game: str, opponents: str, seed: int = 0) -> Any:
     from sb3_contrib import MaskablePPO
     from sb3_vector import SB3Tables
-    from stable_baselines3.common.vec_env import DummyVecEnv
 
     settings = resolve(game).settings
     name = f"jugurk.envs:jugurk/{game.title()}-v0"
-    if environment == "native":
-        envs = SB3Tables(name, settings.tables, opponents=opponents)
-    else:
-        envs = DummyVecEnv(
-            [lambda: gymnasium.make(name, opponents=opponents)] * SINGLE_ENVIRONMENTS
-        )
+    envs = SB3Tables(name, settings.tables, opponents=opponents)
     layers = {"pi": list(settings.hidden), "vf": list(settings.critic_hidden)}
     return MaskablePPO(
         "MlpPolicy",

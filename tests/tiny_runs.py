@@ -5,7 +5,7 @@ import sys
 import time
 
 import numpy as np
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from jugurk.agents.neural import checkpoint
 from jugurk.training import train
@@ -76,8 +76,9 @@ def assert_same_state(first, second, game="jug"):
 
 def curves(folder):
     """Each curve as TensorBoard reads it: a list of (step, value)."""
-    events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
+    # The reader that the server uses. It alone ignores a run's first restart.
+    events = EventAccumulator(str(folder), tensor_size_guidance={"scalars": 0}).Reload()
     return {
-        tag: [(point.step, point.value) for point in events.Scalars(tag)]
-        for tag in events.Tags()["scalars"]
+        tag: [(point.step, point.tensor_proto.float_val[0]) for point in events.Tensors(tag)]
+        for tag in events.Tags()["tensors"]
     }

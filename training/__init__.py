@@ -2,7 +2,7 @@
 
 from .exploit_results import Exploit
 from .exploiter import exploit
-from .run import Run, train
+from .run import Report, Run, train
 from .settings import Settings
 
-__all__ = ["Exploit", "Run", "Settings", "exploit", "train"]
+__all__ = ["Exploit", "Report", "Run", "Settings", "exploit", "train"]

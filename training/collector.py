@@ -137,7 +137,7 @@ def forward_of(network: Network, compiled: bool) -> Forward:
     """The network as it stands now."""
     if compiled and isinstance(network, Perceptron):
         layers = Layers.from_arrays({name: w.numpy() for name, w in network.state_dict().items()})
-        return lambda rows: layers.outputs(rows.features)
+        return lambda rows: layers.outputs(rows.features, rows.available)
 
     @torch.no_grad()
     def in_pytorch(rows: Decisions) -> Array:

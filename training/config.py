@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ from ..agents.neural.checkpoint import GRU
 from ..agents.neural.parts import imported, name_of_part
 from ..agents.registry import name_of
 from ..common.files import read_toml, users_path
-from ..common.options import suggestion, whole_number, word
+from ..common.options import Options, suggestion, whole_number, word
 from ..envs.core.game import GAMES, GameRules, game_named
 from .settings import Settings
 from .tasks.cards import CardTask
@@ -70,7 +70,8 @@ class Config:
         document |= _with_nones_spelled(self.settings)
         if self.all_rules:
             document["rules"], *also = (
-                _with_nones_spelled(rules) | ({_WEIGHT: weight} if weight > 1 else {})
+                _with_nones_spelled(rules, self.all_rules[0].stored())
+                | ({_WEIGHT: weight} if weight > 1 else {})
                 for rules, run in itertools.groupby(self.all_rules)
                 for weight in [len(list(run))]
             )
@@ -189,6 +190,7 @@ def _take_objects(chosen: dict[str, Any]) -> dict[str, Any]:
     objects = {name: chosen[name] for name in PARTS if callable(chosen.get(name))}
     if hasattr(objects.get("network"), "state_dict") and not isinstance(objects["network"], type):
         raise TypeError("network must be a class, to be called with a spec, and not a ready module")
+    chosen |= {name: None for name in PARTS if word(chosen.get(name)) == _NONE}
     chosen |= {name: name_of_part(part) for name, part in objects.items()}
     opponents = chosen.get("opponents", [])
     if isinstance(opponents, Mapping):
@@ -236,6 +238,7 @@ def _value_read(name: str, value: Any) -> Any:
     return None if isinstance(value, str) and value == _NONE else value
 
 
-def _with_nones_spelled(options: Any) -> dict[str, Any]:
-    values = options.stored().items()
-    return {name: _NONE if value is None else value for name, value in values}
+def _with_nones_spelled(options: Options, inherited: Iterable[str] = ()) -> dict[str, Any]:
+    """What `[[also]]` would inherit from `[rules]` is written even at its default."""
+    values = {name: getattr(options, name) for name in inherited} | options.stored()
+    return {name: _NONE if value is None else value for name, value in values.items()}

@@ -10,8 +10,22 @@ import numpy as np
 import torch
 
 from ..agents.neural.network import Perceptron
-from ..agents.neural.perceptron import Layers, copy_row, forward
-from ..agents.neural.products import BLOCK, add_product, add_transposed_product, padded_zeros
+from ..agents.neural.perceptron import (
+    Layers,
+    copy_row,
+    forward,
+    list_available,
+    output,
+    softmax_over,
+)
+from ..agents.neural.products import (
+    BLOCK,
+    add_product,
+    add_transposed_product,
+    padded_zeros,
+    prefetch,
+    prefetch_row,
+)
 from ..common.arrays import Array
 from ..common.bits import write
 from ..common.compiler import inlined, kernel
@@ -23,8 +37,6 @@ from .loss import POLICY_CURVES, VALUE_CURVE, Coefficients
 class _Backward(NamedTuple):
     """Room for a backward pass. Each tuple has an item for each layer."""
 
-    weights: tuple[Array, ...]
-    """[outputs, inputs]."""
     errors: tuple[Array, ...]
     """The loss's gradient by a block's outputs."""
     gradients: tuple[Array, ...]
@@ -46,8 +58,7 @@ class Gradients:
         self._blocks = self._layers.blocks()
         shapes = list(zip(widths[1:], widths, strict=False))
         self._room = _Backward(
-            weights=tuple(padded_zeros(*shape) for shape in shapes),
-            errors=self._layers.blocks()[1:],
+            errors=tuple(padded_zeros(BLOCK, width) for width in widths[1:]),
             gradients=tuple(padded_zeros(*shape) for shape in (widths[:2], *shapes[1:])),
             bias_gradients=tuple(np.zeros(width, np.float32) for width in widths[1:]),
             sets=np.zeros(max(widths), np.int64),
@@ -73,7 +84,7 @@ class Gradients:
 
 @inlined
 def _policy_errors(
-    outputs: Array,
+    last: tuple[Array, Array, Array],
     errors: Array,
     room: _Backward,
     decisions: Decisions,
@@ -81,14 +92,14 @@ def _policy_errors(
     row: int,
     weights: Coefficients,
 ) -> None:
-    available, logits, magnets = decisions.available[row], outputs[1:], estimates.magnet_logits[row]
-    choices, offered = room.sets, 0
-    for choice in range(len(available)):
-        choices[offered] = choice
-        offered += available[choice]
-    probabilities, costs = room.work[0], room.work[1]
-    magnet_total = _softmax(magnets, choices, offered, probabilities) if weights.magnet else 0.0
-    total = _softmax(logits, choices, offered, probabilities)
+    """`last` is the last layer's weights, biases and inputs."""
+    magnets, choices = estimates.magnet_logits[row], room.sets
+    offered = list_available(decisions.available[row], choices)
+    logits, probabilities, costs = room.work[0], room.work[1], room.work[2]
+    for place in range(offered):
+        logits[choices[place]] = output(*last, choices[place] + 1)
+    magnet_total = _log_sum(magnets, choices, offered, probabilities) if weights.magnet else 0.0
+    total = _log_sum(logits, choices, offered, probabilities)
 
     made, advantage = decisions.choice[row], estimates.advantage[row]
     old = decisions.probabilities[row, made]
@@ -114,7 +125,7 @@ def _policy_errors(
         choice = choices[place]
         barrier = weights.barrier * (offered * probabilities[choice] - 1)
         errors[choice + 1] = probabilities[choice] * (costs[choice] - mean_cost) + barrier
-    errors[0] = 2 * weights.estimate * (outputs[0] - estimates.returns[row])
+    errors[0] = 2 * weights.estimate * (output(*last, 0) - estimates.returns[row])
 
     sums, log_ratio = room.sums, logits[made] - total - np.log(old)
     write(sums, 0, (
@@ -124,22 +135,14 @@ def _policy_errors(
 
 
 @inlined
-def _softmax(logits: Array, choices: Array, offered: int, out: Array) -> np.float32:
-    """Over the first `offered` of `choices`. Returns the logarithm of its divisor."""
-    highest, total = np.float32(-np.inf), np.float32(0)
-    for place in range(offered):
-        highest = max(highest, logits[choices[place]])
-    for place in range(offered):
-        out[choices[place]] = share = np.exp(logits[choices[place]] - highest)
-        total += share
-    for place in range(offered):
-        out[choices[place]] /= total
+def _log_sum(logits: Array, choices: Array, offered: int, probabilities: Array) -> np.float32:
+    highest, total = softmax_over(logits, choices, offered, probabilities)
     return np.float32(highest + np.log(total))
 
 
 @inlined
 def _critic_errors(
-    outputs: Array,
+    last: tuple[Array, Array, Array],
     errors: Array,
     room: _Backward,
     decisions: Decisions,
@@ -148,12 +151,30 @@ def _critic_errors(
     weights: Coefficients,
 ) -> None:
     column = decisions.choice[row] + 1
-    miss = outputs[0] + weights.action_values * outputs[column] - estimates.returns[row]
+    miss = output(*last, 0) + weights.action_values * output(*last, column) - estimates.returns[row]
     errors[0], errors[column] = 2 * miss, 2 * miss * weights.action_values
     room.sums[0] += miss * miss
 
 
-def _gradient_loop(write_errors: Callable[..., None]) -> Callable[..., None]:
+@inlined
+def _prefetch_for_critic(decisions: Decisions, estimates: Estimates, row: int) -> None:
+    prefetch_row(decisions.features, row)
+    prefetch(decisions.choice, row)
+    prefetch(estimates.returns, row)
+
+
+@inlined
+def _prefetch_for_policy(decisions: Decisions, estimates: Estimates, row: int) -> None:
+    _prefetch_for_critic(decisions, estimates, row)
+    prefetch_row(decisions.available, row)
+    for matrix in (decisions.probabilities, estimates.choice_advantages, estimates.magnet_logits):
+        prefetch_row(matrix, row)
+    prefetch(estimates.advantage, row)
+
+
+def _gradient_loop(
+    write_errors: Callable[..., None], prefetch_for: Callable[..., None]
+) -> Callable[..., None]:
     @kernel
     def add_gradients(
         layers: Layers,
@@ -172,23 +193,22 @@ def _gradient_loop(write_errors: Callable[..., None]) -> Callable[..., None]:
             forward(layers, blocks, size)
             _clear(room.errors[-1])
             for index in range(size):
-                outputs, errors, row = (
-                    blocks[-1][index],
-                    room.errors[-1][index],
-                    rows[first + index],
-                )
-                write_errors(outputs, errors, room, decisions, estimates, row, weights)
-            _backward(blocks, room, size)
+                prefetch_for(decisions, estimates, rows[min(first + BLOCK + index, len(rows) - 1)])
+                last = layers.weights[-1], layers.biases[-1], blocks[-1][index]
+                errors, row = room.errors[-1][index], rows[first + index]
+                write_errors(last, errors, room, decisions, estimates, row, weights)
+            _backward(layers, blocks, room, size)
 
     return add_gradients
 
 
-_policy_gradient, _critic_gradient = map(_gradient_loop, (_policy_errors, _critic_errors))
+_policy_gradient = _gradient_loop(_policy_errors, _prefetch_for_policy)
+_critic_gradient = _gradient_loop(_critic_errors, _prefetch_for_critic)
 
 
 @kernel
-def _backward(blocks: tuple[Array, ...], room: _Backward, rows: int) -> None:
-    for layer in range(len(room.weights) - 1, -1, -1):
+def _backward(layers: Layers, blocks: tuple[Array, ...], room: _Backward, rows: int) -> None:
+    for layer in range(len(blocks) - 1, -1, -1):
         inputs, errors, biases = blocks[layer], room.errors[layer], room.bias_gradients[layer]
         for row in range(rows):
             for unit in range(len(biases)):
@@ -199,7 +219,7 @@ def _backward(blocks: tuple[Array, ...], room: _Backward, rows: int) -> None:
         add_transposed_product(errors, inputs, room.gradients[layer], rows, room.sets)
         earlier = room.errors[layer - 1]
         _clear(earlier)
-        add_product(errors, room.weights[layer], earlier, rows)
+        add_product(errors, layers.weights[layer], earlier, rows)
         for row in range(rows):
             for unit in range(len(room.bias_gradients[layer - 1])):
                 earlier[row, unit] = earlier[row, unit] if inputs[row, unit] > 0 else 0
@@ -216,21 +236,20 @@ def _clear(matrix: Array) -> None:
 def _begin(parameters: tuple[Array, ...], layers: Layers, room: _Backward) -> None:
     """Take each layer's weights and biases, flattened, and zero the sums."""
     room.sums.fill(0)
-    for layer in range(len(layers.matrices)):
+    for layer in range(len(layers.weights)):
         inputs, outputs = layers.widths[layer], layers.widths[layer + 1]
-        matrix, weights = layers.matrices[layer], parameters[2 * layer]
         for unit in range(outputs):
-            copy_row(room.weights[layer][unit], weights[unit * inputs :], inputs)
-            for place in range(inputs):
-                matrix[place, unit] = weights[unit * inputs + place]
-        copy_row(matrix[inputs], parameters[2 * layer + 1], outputs)
+            weights = parameters[2 * layer][unit * inputs :]
+            copy_row(layers.weights[layer][unit], weights, inputs)
+            copy_row(layers.transposed[layer][:, unit], weights, inputs)
+        copy_row(layers.biases[layer], parameters[2 * layer + 1], outputs)
         _clear(room.gradients[layer])
         room.bias_gradients[layer].fill(0)
 
 
 @kernel
 def _end(out: tuple[Array, ...], layers: Layers, room: _Backward, scale: np.float32) -> None:
-    for layer in range(len(layers.matrices)):
+    for layer in range(len(layers.weights)):
         inputs, gradients, weights = layers.widths[layer], room.gradients[layer], out[2 * layer]
         for unit in range(layers.widths[layer + 1]):
             out[2 * layer + 1][unit] = scale * room.bias_gradients[layer][unit]

@@ -51,13 +51,15 @@ def new_policy(
 
 def forward_of(
     saved: Checkpoint, encoding: Encoding, users_class: Any
-) -> Callable[[Array, Array | None], tuple[Array, Array | None]]:
+) -> Callable[[Array, Array | None, Any], tuple[Array, Array | None]]:
     """The saved policy, as a function from features and histories to logits and values."""
     with own_switches(seed=0):
         network = new_policy(saved.header, encoding, users_class, torch.Generator())
         load_arrays(network, saved.group("policy")).eval()
 
-    def forward(features: Array, histories: Array | None) -> tuple[Array, Array | None]:
+    def forward(
+        features: Array, histories: Array | None, _available: Any
+    ) -> tuple[Array, Array | None]:
         with own_switches(), torch.no_grad():
             logits, value, _ = network.outputs(*tensors(network, features, histories))
         return logits.numpy(), None if value is None else value.numpy()

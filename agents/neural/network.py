@@ -22,6 +22,7 @@ _UNAVAILABLE = -1e30
 _ROW_BLOCK = 128
 # The GRU tells so many values of an event's column apart. Four columns are a set of cards.
 _EVENT_VALUES = 64
+_EMBEDDING_SCALE = 0.3
 _CARD_SET = [NO_EVENTS.layout[suit] for suit in SUIT_WORDS]
 
 
@@ -97,9 +98,12 @@ class Recurrent(Network):
         self.inputs, width = spec.inputs, (spec.hidden or (64,))[0]
         self._columns = [column for column in range(spec.event_width) if column not in _CARD_SET]
         self.embedding = nn.EmbeddingBag(len(self._columns) * _EVENT_VALUES, width, mode="sum")
-        nn.init.normal_(self.embedding.weight, std=len(self._columns) ** -0.5)
         self.cards = nn.Linear(CARDS, width)
+        for weight in (self.embedding.weight, self.cards.weight):
+            nn.init.normal_(weight, std=_EMBEDDING_SCALE)
         self.cell = nn.GRUCell(width, width)
+        # An update gate that starts out mostly shut lets early events reach the gradient.
+        nn.init.constant_(self.cell.bias_hh[width : 2 * width], 2.0)
         self.top = Perceptron(spec.inputs + width, spec.hidden, spec.choices)
 
     def outputs(self, features: Tensor, history: Tensor | None = None) -> Outputs:

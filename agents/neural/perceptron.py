@@ -7,87 +7,137 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Array
-from ...common.compiler import kernel
-from .products import BLOCK, add_product, padded_zeros
+from ...common.compiler import inlined, kernel
+from .products import BLOCK, add_product, dot, padded_zeros, prefetch_row
 
 
 class Layers(NamedTuple):
-    """A perceptron with ReLUs between its layers, laid out for `add_product`."""
+    """A perceptron with ReLUs between its layers. Each tuple has an item for each layer."""
 
     widths: tuple[int, ...]
     """Of the inputs, the hidden layers and the outputs."""
-    matrices: tuple[Array, ...]
-    """For each layer, a row of weights for each input, and then the biases."""
+    weights: tuple[Array, ...]
+    """[outputs, inputs]."""
+    transposed: tuple[Array, ...]
+    biases: tuple[Array, ...]
 
     @classmethod
     def zeros(cls, widths: Sequence[int]) -> "Layers":
-        shapes = itertools.pairwise(widths)
-        return cls(tuple(widths), tuple(padded_zeros(rows + 1, width) for rows, width in shapes))
+        shapes = list(itertools.pairwise(widths))
+        return cls(
+            widths=tuple(widths),
+            weights=tuple(padded_zeros(outputs, inputs) for inputs, outputs in shapes),
+            transposed=tuple(itertools.starmap(padded_zeros, shapes)),
+            biases=tuple(np.zeros(outputs, np.float32) for outputs in widths[1:]),
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Layers":
         """From `layers.N.weight` and `layers.N.bias`, as PyTorch names and shapes them."""
         weights = [arrays[f"layers.{layer}.weight"] for layer in range(len(arrays) // 2)]
         layers = cls.zeros([weights[0].shape[1], *map(len, weights)])
-        for layer, (weight, matrix) in enumerate(zip(weights, layers.matrices, strict=True)):
-            matrix[:-1, : len(weight)] = weight.T
-            matrix[-1, : len(weight)] = arrays[f"layers.{layer}.bias"]
+        for layer, weight in enumerate(weights):
+            layers.weights[layer][:, : layers.widths[layer]] = weight
+            layers.transposed[layer][:, : len(weight)] = weight.T
+            layers.biases[layer][:] = arrays[f"layers.{layer}.bias"]
         return layers
 
     def blocks(self) -> tuple[Array, ...]:
-        """Room for one block of rows at each depth."""
-        return tuple(padded_zeros(BLOCK, width) for width in self.widths)
+        """Room for a block of rows as each layer's inputs."""
+        return tuple(padded_zeros(BLOCK, width) for width in self.widths[:-1])
 
-    def outputs(self, features: Array) -> Array:
-        """For each row, from its first features: the position's value, then one for each choice."""
-        outputs = np.empty((len(features), self.widths[-1]), np.float32)
-        _forward_all(self, self.blocks(), features, outputs)
+    def outputs(self, features: Array, available: Array | None = None) -> Array:
+        """For each row, from its first features: the position's value, then one for each choice.
+
+        Choices that are not `available` get 0.
+        """
+        outputs = np.zeros((len(features), self.widths[-1]), np.float32)
+        if available is None:
+            available = np.ones((len(features), self.widths[-1] - 1), bool)
+        choices = np.empty(self.widths[-1], np.int64)
+        _forward_all(self, self.blocks(), features, available, choices, outputs)
         return outputs
 
 
 @kernel
 def forward(layers: Layers, blocks: tuple[Array, ...], rows: int) -> None:
-    """Fill every block from the first."""
-    for layer in range(len(layers.matrices)):
-        matrix, out = layers.matrices[layer], blocks[layer + 1]
-        width, biases = layers.widths[layer + 1], matrix[-1]
+    """Fill every block from the first. Of the last layer, `output` gives what is needed."""
+    for layer in range(len(blocks) - 1):
+        biases, out = layers.biases[layer], blocks[layer + 1]
         for row in range(rows):
-            copy_row(out[row], biases, width)
-        add_product(blocks[layer], matrix, out, rows)
-        if layer + 1 < len(layers.matrices):
-            for row in range(rows):
-                units = out[row]
-                for unit in range(width):
-                    units[unit] = max(units[unit], np.float32(0))
+            copy_row(out[row], biases, len(biases))
+        add_product(blocks[layer], layers.transposed[layer], out, rows)
+        for row in range(rows):
+            units = out[row]
+            for unit in range(len(biases)):
+                units[unit] = max(units[unit], np.float32(0))
 
 
-@kernel
+@inlined
+def output(weights: Array, biases: Array, hidden: Array, place: int) -> np.float32:
+    return np.float32(dot(weights[place], hidden) + biases[place])
+
+
+@inlined
+def list_available(available: Array, out: Array) -> int:
+    """Write the available choices to `out`, which has a place to spare, and count them."""
+    offered = 0
+    for choice in range(len(available)):
+        out[np.uint64(offered)] = choice
+        offered += available[choice]
+    return offered
+
+
+@inlined
 def copy_row(target: Array, source: Array, width: int) -> None:
     for place in range(width):
         target[place] = source[place]
 
 
 @kernel
+def _forward_all(
+    layers: Layers,
+    blocks: tuple[Array, ...],
+    features: Array,
+    available: Array,
+    choices: Array,
+    out: Array,
+) -> None:
+    weights, biases = layers.weights[-1], layers.biases[-1]
+    for first in range(0, len(features), BLOCK):
+        rows = min(BLOCK, len(features) - first)
+        for index in range(rows):
+            copy_row(blocks[0][index], features[first + index], layers.widths[0])
+        forward(layers, blocks, rows)
+        for index in range(rows):
+            row, hidden = first + index, blocks[-1][index]
+            prefetch_row(features, min(row + BLOCK, len(features) - 1))
+            out[row, 0] = output(weights, biases, hidden, 0)
+            for place in range(list_available(available[row], choices)):
+                out[row, choices[place] + 1] = output(weights, biases, hidden, choices[place] + 1)
+
+
 def softmax(logits: Array, available: Array, out: Array) -> None:
     """Each row's probabilities over its available choices."""
-    for row in range(len(out)):
-        highest, total = np.float32(-np.inf), np.float32(0)
-        for choice in range(out.shape[1]):
-            highest = max(highest, logits[row, choice] if available[row, choice] else highest)
-        for choice in range(out.shape[1]):
-            lead = logits[row, choice] - highest
-            out[row, choice] = np.exp(lead) if available[row, choice] else 0
-            total += out[row, choice]
-        for choice in range(out.shape[1]):
-            out[row, choice] /= total
+    out.fill(0)
+    _softmax_rows(logits, available, np.empty(out.shape[1] + 1, np.int64), out)
 
 
 @kernel
-def _forward_all(layers: Layers, blocks: tuple[Array, ...], features: Array, out: Array) -> None:
-    for first in range(0, len(features), BLOCK):
-        rows = min(BLOCK, len(features) - first)
-        for row in range(rows):
-            copy_row(blocks[0][row], features[first + row], layers.widths[0])
-        forward(layers, blocks, rows)
-        for row in range(rows):
-            copy_row(out[first + row], blocks[-1][row], out.shape[1])
+def _softmax_rows(logits: Array, available: Array, choices: Array, out: Array) -> None:
+    for row in range(len(out)):
+        softmax_over(logits[row], choices, list_available(available[row], choices), out[row])
+
+
+@inlined
+def softmax_over(logits: Array, choices: Array, offered: int, out: Array) -> tuple[float, float]:
+    """Over the first `offered` of `choices`. Returns the highest logit, and the sum of shares."""
+    highest, total = np.float32(-np.inf), np.float32(0)
+    for place in range(offered):
+        highest = max(highest, logits[choices[place]])
+    for place in range(offered):
+        out[choices[place]] = share = np.exp(logits[choices[place]] - highest)
+        total += share
+    for place in range(offered):
+        out[choices[place]] /= total
+    return highest, total  # type: ignore[return-value]

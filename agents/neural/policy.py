@@ -14,7 +14,7 @@ from .encoding import count_members, encoding_for, share_out
 from .perceptron import Layers, softmax
 from .summary import SUMMARIES
 
-Forward = Callable[[Array, Array | None], tuple[Array, Array | None]]
+Forward = Callable[[Array, Array | None, Array | None], tuple[Array, Array | None]]
 
 
 class NetworkPolicy:
@@ -49,7 +49,8 @@ class NetworkPolicy:
         features, choices = self._encoding.encoded(observations, masks)
         members = np.zeros((len(masks), self._encoding.choices), np.float32)
         count_members(choices, members)
-        logits, available = self._forward(features, self._latest(histories))[0], members > 0
+        available = members > 0
+        logits = self._forward(features, self._latest(histories), available)[0]
         if self._greedy:
             available &= logits == np.where(available, logits, -np.inf).max(1, keepdims=True)
         shares = np.empty_like(members)
@@ -63,7 +64,7 @@ class NetworkPolicy:
     ) -> Array | None:
         """The return that a built-in network expects from here, against its training opponents."""
         features = self._encoding.encoded(observations, masks)[0]
-        return self._forward(features, self._latest(histories))[1]
+        return self._forward(features, self._latest(histories), None)[1]
 
     def _latest(self, histories: Array | None) -> Array | None:
         if self.history and histories is None:
@@ -77,11 +78,13 @@ class NetworkPolicy:
         if (layers.widths[0], layers.widths[-1]) != (inputs, self._encoding.choices + 1):
             raise ValueError(f"a network of widths {layers.widths} does not fit its encoding")
 
-        def forward(features: Array, histories: Array | None) -> tuple[Array, Array]:
+        def forward(
+            features: Array, histories: Array | None, available: Array | None
+        ) -> tuple[Array, Array]:
             if summary and histories is not None:
                 events = GAMES[game].events.records(np.ascontiguousarray(histories, np.int16))
                 features = np.hstack([features, summary.of(events)])
-            outputs = layers.outputs(features)
+            outputs = layers.outputs(features, available)
             return outputs[:, 1:], outputs[:, 0]
 
         return forward

@@ -14,19 +14,21 @@ from numba.core import cgutils
 
 from ...common.arrays import Array
 from ...common.bits import intrinsic
-from ...common.compiler import kernel
+from ...common.compiler import inlined, kernel
 from ...envs.core.reading import marked
 
 BLOCK = 64
 """Rows are worked on so many at a time, and every width is padded to a multiple of it."""
 _CACHE_LINE = 16
+_VECTOR = ir.VectorType(ir.FloatType(), BLOCK)
+_MULTIPLY_ADD = f"fmuladd.v{BLOCK}f32"
 
 
 def padded_zeros(rows: int, columns: int) -> Array:
     """A matrix for these products. Its rows begin on cache lines, and spread over the cache."""
     width = -(-columns // BLOCK) * BLOCK + _CACHE_LINE
     memory = np.zeros(rows * width + _CACHE_LINE, np.float32)
-    start = -(memory.ctypes.data // 4) % _CACHE_LINE
+    start = -(memory.__array_interface__["data"][0] // 4) % _CACHE_LINE
     return memory[start : start + rows * width].reshape(rows, width)
 
 
@@ -56,6 +58,51 @@ def add_transposed_product(left: Array, right: Array, out: Array, rows: int, set
             _add_rows(out[place, column:], panel, left[:, place], sets[place])
 
 
+@inlined
+def dot(left: Array, right: Array) -> np.float32:
+    """Of two rows of padded matrices."""
+    total = np.float32(0)
+    for first in range(0, len(left) - _CACHE_LINE, BLOCK):
+        total += _dot_block(left, right, first)
+    return total
+
+
+@inlined
+def prefetch_row(matrix: Array, row: int) -> None:
+    """Start to bring it into the cache."""
+    for column in range(0, matrix.shape[1], _CACHE_LINE):
+        prefetch(matrix[row], column)
+    prefetch(matrix[row], matrix.shape[1] - 1)
+
+
+@intrinsic
+def prefetch(_typing: Any, values: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = context.make_array(values)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        # For reading, into every level of the data cache.
+        _call(builder, "prefetch.p0", ir.VoidType(), address, *map(cgutils.int32_t, (0, 3, 1)))
+
+    return types.void(values, types.int64), generate
+
+
+@intrinsic
+def _dot_block(_typing: Any, left: Any, right: Any, first: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        starts = (
+            builder.gep(context.make_array(kind)(context, builder, value).data, [arguments[2]])
+            for kind, value in zip((left, right), arguments, strict=False)
+        )
+        vectors = (
+            builder.load(builder.bitcast(at, _VECTOR.as_pointer()), align=4) for at in starts
+        )
+        terms = _VECTOR.element(0), builder.fmul(*vectors)
+        name = f"vector.reduce.fadd.v{BLOCK}f32"
+        return _call(builder, name, _VECTOR.element, *terms, fastmath=["reassoc"])
+
+    return types.float32(left, right, types.int64), generate
+
+
 @intrinsic
 def _add_rows(_typing: Any, out: Any, matrix: Any, factors: Any, places: Any) -> Any:
     """`out[:BLOCK] += factors[i] * matrix[i, :BLOCK]` for each `i` in the set `places`.
@@ -68,11 +115,7 @@ def _add_rows(_typing: Any, out: Any, matrix: Any, factors: Any, places: Any) ->
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args[:3], arguments, strict=False)
         )
-        vector = ir.VectorType(ir.FloatType(), BLOCK)
         lanes = ir.VectorType(ir.IntType(32), BLOCK)(None)
-        multiply_add = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{BLOCK}f32"
-        )
 
         def load(array: Any, place: Any, kind: Any) -> Any:
             offset = builder.mul(place, builder.extract_value(array.strides, 0))
@@ -81,7 +124,7 @@ def _add_rows(_typing: Any, out: Any, matrix: Any, factors: Any, places: Any) ->
             return builder.load(address, align=4)
 
         left = cgutils.alloca_once_value(builder, arguments[3])
-        total = cgutils.alloca_once_value(builder, load(target, cgutils.intp_t(0), vector))
+        total = cgutils.alloca_once_value(builder, load(target, cgutils.intp_t(0), _VECTOR))
         test, body, end = (builder.append_basic_block() for _ in range(3))
         builder.branch(test)
         builder.position_at_end(test)
@@ -89,14 +132,21 @@ def _add_rows(_typing: Any, out: Any, matrix: Any, factors: Any, places: Any) ->
         builder.cbranch(cgutils.is_not_null(builder, bits), body, end)
         builder.position_at_end(body)
         place = builder.cttz(bits, cgutils.true_bit)
-        scale = load(scales, place, vector.element)
-        scale = builder.insert_element(vector(None), scale, bits.type(0))
-        terms = [builder.shuffle_vector(scale, scale, lanes), load(rows, place, vector)]
-        builder.store(builder.call(multiply_add, [*terms, builder.load(total)]), total)
+        scale = load(scales, place, _VECTOR.element)
+        scale = builder.insert_element(_VECTOR(None), scale, bits.type(0))
+        terms = [builder.shuffle_vector(scale, scale, lanes), load(rows, place, _VECTOR)]
+        builder.store(_call(builder, _MULTIPLY_ADD, _VECTOR, *terms, builder.load(total)), total)
         builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), left)
         builder.branch(test)
         builder.position_at_end(end)
-        address = builder.bitcast(target.data, vector.as_pointer())
+        address = builder.bitcast(target.data, _VECTOR.as_pointer())
         builder.store(builder.load(total), address, align=4)
 
     return types.void(out, matrix, factors, types.int64), generate
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
+    """One of LLVM's own functions."""
+    kind = ir.FunctionType(result, [each.type for each in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return builder.call(function, arguments, **flags)

@@ -30,11 +30,13 @@ TABLES = [
 
 def test_a_stored_run_opens_and_resumes(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
-    assert play_match(folder, "random", jug.Rules(), games=4).games == 4
+    seen = jug.batch(tables=4, seed=0).reset()[:2]
+    before = agents.make(folder, jug.Rules()).probabilities(*seen)
     stopped_at = checkpoint.load(folder, "jug").header.steps
     run = train("jug", folder, resume=True, progress=False)
     assert run.finished
     assert run.steps > stopped_at > 0
+    assert 0 < np.abs(agents.make(run, jug.Rules()).probabilities(*seen) - before).max() < 0.2
 
 
 def test_the_stored_run_leaves_no_setting_to_todays_defaults():
@@ -87,6 +89,14 @@ def test_a_damaged_or_foreign_checkpoint_is_refused_by_name(tmp_path):
         refused("cut short")
     path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
     refused("damaged")
+    for old, new in [(b"0.25", b"0.75"), (b'format\\": 2', b'format\\": 1'), (b'"F32"', b'"I32"')]:
+        saved.save(path)
+        path.write_bytes(path.read_bytes().replace(old, new, 1))
+        refused("damaged")
+    first = saved.arrays["policy/layers.0.weight"]
+    narrower = saved.arrays | {"policy/layers.0.weight": first[:, 1:]}
+    checkpoint.Checkpoint(saved.header, narrower).save(path)
+    refused("does not fit")
     path.write_bytes(whole)
     refused("made for jug, not agurk", agurk.Rules())
     safetensors.numpy.save_file({"weights": np.zeros(3)}, path)
@@ -109,7 +119,7 @@ def test_trained_knows_every_table_and_beats_random(rules):
 def test_trained_says_once_what_it_was_not_trained_for():
     rules = agurk.Rules(players=3, may_duck=True, limit=30)
     with warnings.catch_warnings(record=True, action="always") as said:
-        assert play_match("trained", "trained", rules, games=600).games == 600
+        play_match("trained", "trained", rules, games=600)
     (warning,) = said
     assert "not trained for limit=30, may_duck=True" in str(warning.message)
 

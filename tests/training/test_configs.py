@@ -3,11 +3,13 @@ import re
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 from tiny_runs import flags
 
 from jugurk.cli.main import main
 from jugurk.training import Settings
+from jugurk.training.checks import check
 from jugurk.training.config import resolve
 from jugurk.training.ppo import CURVES
 
@@ -23,7 +25,14 @@ def test_packaged_configs_resolve_by_name_and_survive_being_written(path):
 
 
 @pytest.mark.parametrize(
-    "saved", [CLEAN, CLEAN.replace("\n", "\r\n"), "\ufeff" + CLEAN, CLEAN.replace("\n", "  \n")]
+    "saved",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\n"),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "  \n"),
+    ],
 )
 def test_a_config_reads_the_same_however_it_was_saved(saved, tmp_path):
     (tmp_path / "my.toml").write_bytes(saved.encode())
@@ -37,6 +46,50 @@ def test_words_are_read_in_any_case_and_paths_as_they_are():
     config = resolve("jug", typed | {"rules": {"variant": "Hide", "max_cards": "None"}})
     assert (config.settings.optimiser, config.settings.start_from) == ("adam", "Runs/A")
     assert (config.all_rules[0].variant, config.all_rules[0].max_cards) == ("hide", None)
+
+
+def test_numpys_numbers_and_paths_are_taken_and_written():
+    given = {"steps": np.int32(5), "clip": np.float32(0.5), "hidden": np.array([8, 4])}
+    given |= {"start_from": Path("a"), "opponents": {Path("b"): np.float64(2)}}
+    config = resolve(" Jug", given, {"players": np.int64(3)}, {"shaping.lie": np.float32(-1)})
+    written = tomllib.loads(config.as_toml())
+    assert [written[name] for name in given] == [5, 0.5, [8, 4], "a", ["b"]]
+    assert (written["opponent_weights"], written["shaping"]) == ([2], {"lie": -1})
+    assert resolve("jug", written) == config
+
+
+def test_a_weight_repeats_a_set_of_rules():
+    weighted = {"rules": {"weight": 2}, "also": [{"tell": 0.5, "weight": 3}, {"players": 3}]}
+    repeated = {"also": [{}, *[{"tell": 0.5}] * 3, {"players": 3}]}
+    assert resolve("jug", weighted) == resolve("jug", repeated)
+
+
+def test_a_set_of_rules_that_goes_back_to_a_default_survives_being_written():
+    config = resolve("jug", {"rules": {"cards": 3}, "also": [{"cards": 5}]})
+    assert resolve("jug", tomllib.loads(config.as_toml())) == config
+
+
+def test_a_price_is_added_to_the_configs_and_new_opponents_drop_its_weights():
+    document = {"shaping": {"lie": -1, "draw": 2}, "opponents": {"liar": 1, "honest": 3}}
+    settings = resolve("jug", document, None, {"shaping.lie": 5, "opponents": ["random"]}).settings
+    assert (settings.shaping, settings.opponent_weights) == ({"lie": 5, "draw": 2}, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "others"),
+    [
+        ("hidden", [8], {"start_from": "trained-v0"}),
+        ("critic_hidden", [8], {"start_from": "trained-v0"}),
+        ("encoding", "plain", {"start_from": "trained-v0"}),
+        ("opponent_share", 0.5, {}),
+    ],
+)
+def test_a_setting_that_would_not_be_used_is_refused_by_the_check(name, value, others):
+    config = resolve("jug", others | {name: value})
+    for varied in (None, [name]):
+        with pytest.raises(ValueError, match=f"{name} = .* is not used"):
+            check(config, varied)
+    check(config, varied=["seed"])
 
 
 def test_a_flag_overrides_the_config(tmp_path):
@@ -69,6 +122,12 @@ def test_a_flag_overrides_the_config(tmp_path):
         ("", ["--minutes", "nan"], "minutes"),
         ("", ["--tables", "1e9"], "tables must be from 1 to 1,000,000"),
         ("", ["--device", "cuda:99"], "no such GPU"),
+        ("", ["--tables", "1e6", "--encoding", "plain"], "the limit is 16 GiB; lower tables"),
+        ("", ["--hidden", *["4096"] * 16], "GiB; lower hidden"),
+        ("", ["--learning-rate", "1e39"], "learning_rate must be from 0 to 1e+30"),
+        ("", ["--shaping.lies", "1"], "did you mean --shaping.lie"),
+        ("[rules]\nweight = 0", [], "weight must be from 1"),
+        ("", ["--start-from", "heuristic"], "needs a network"),
         ("", ["--device", "tpu"], "device"),
         ("", ["--opponents", "heuristc"], "did you mean 'heuristic'"),
         ("", ["--start-from", "nowhere"], "nowhere"),

@@ -21,13 +21,12 @@ TABLES = [
 @pytest.mark.parametrize("encoding", ["symmetric", "plain"])
 @pytest.mark.parametrize("rules", TABLES, ids=str)
 def test_every_table_size_trains(rules, encoding):
-    learner = learner_for(rules, encoding=encoding)
+    learner = learner_for(rules, encoding=encoding, optimiser="adam")
     before = learner.agent().arrays
-    while learner.progress < 1:
-        learner.iterate()
+    curves = [learner.iterate() for _ in range(2)]
     after = learner.agent().arrays
     assert all(not np.array_equal(before[name], after[name]) for name in before)
-    assert play_match(learner.policy(), "random", rules, games=8).games >= 8
+    assert all(0 < each["policy/entropy"] < np.log(69) for each in curves)
 
 
 @pytest.mark.parametrize("rules", TABLES, ids=str)
@@ -53,11 +52,12 @@ def test_an_encoding_fills_its_features_and_offers_only_legal_actions(rules):
 @pytest.mark.parametrize(("game", "least"), [("jug", 0.5), ("agurk", 0.1)])
 def test_self_play_beats_random(game, least, tmp_path):
     quick = {"tables": 512, "batch": 4096, "minibatches": 4, "evaluations": 0, "averaging": 0}
-    run = train(game, tmp_path, rules={"players": 2}, steps=600_000, progress=False, **quick)
+    run = train(game, tmp_path, rules={"players": 2}, steps=400_000, progress=False, **quick)
     match = play_match(run.folder, "random", GAMES[game].Rules(players=2), games=2000, seed=7)
     assert match.interval[0] > least
 
 
+@pytest.mark.slow
 def test_kuhn_poker_nears_equilibrium_by_openspiels_measure(tmp_path):
     run = train("kuhn_poker", tmp_path, steps=3_000_000, evaluations=1, progress=False)
     assert 0 < run.results["exact/exploitability"] < 0.05

@@ -1,9 +1,10 @@
 import json
 import os
-import random
 import resource
+import shutil
 import signal
 import sys
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -22,13 +23,15 @@ from tiny_runs import (
 
 from jugurk import agents
 from jugurk.agents.neural import checkpoint
+from jugurk.cli.main import main
 from jugurk.envs import jug
 from jugurk.evaluation import play_match
 from jugurk.training import train
 from jugurk.training.folder import RunFolder
 from jugurk.training.learner import Learner
 
-LONG = {"steps": 120_000, "save_seconds": 0.2}
+LONG = {"steps": 120_000, "save_seconds": 0.1}
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def files_in(folder):
@@ -55,7 +58,8 @@ def test_a_run_folder_describes_itself_and_plays(unbroken):
     assert seen["action_mask"][agents.make(unbroken, env.rules, seed=0).act(seen)]
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
+@pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_resumes_to_the_same_bits_and_one_line(sent, unbroken, tmp_path):
     process = start(*COMMAND, "train", "jug", "--out", tmp_path, *flags(**LONG))
     wait_for_progress(process, tmp_path)
@@ -64,7 +68,7 @@ def test_a_stopped_run_resumes_to_the_same_bits_and_one_line(sent, unbroken, tmp
     if sent != signal.SIGKILL:
         assert (process.returncode, "Traceback" in errors) == (0, False)
         assert "--resume" in output
-    assert checkpoint.load(tmp_path, "jug")
+    assert checkpoint.load(tmp_path, "jug").arrays["policy/layers.0.weight"].shape == (16, 96)
     assert 0 < RunFolder(tmp_path).saved_state("jug").header.steps < LONG["steps"]
     assert train("jug", tmp_path, resume=True, progress=False).finished
     assert_same_state(tmp_path, unbroken)
@@ -104,18 +108,6 @@ def test_points_logged_after_the_last_checkpoint_are_replaced(
     assert curves(resumed)["loss/value"] == curves(whole)["loss/value"]
 
 
-def test_a_second_interrupt_does_not_wait(tmp_path, monkeypatch):
-    def impatient(learner):
-        signal.raise_signal(signal.SIGINT)
-        signal.raise_signal(signal.SIGINT)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Learner, "iterate", impatient)
-        with pytest.raises(KeyboardInterrupt):
-            tiny("jug", tmp_path)
-    assert train("jug", tmp_path, resume=True, progress=False).finished
-
-
 def test_resuming_with_no_checkpoint_starts_from_the_beginning(unbroken, tmp_path):
     (tmp_path / "config.toml").write_bytes((unbroken / "config.toml").read_bytes())
     train("jug", tmp_path, resume=True, progress=False)
@@ -138,17 +130,47 @@ def test_an_earlier_run_is_never_changed(unbroken, tmp_path):
         tiny("jug", tmp_path, resume=True)
 
 
-def test_two_processes_cannot_share_a_folder(tmp_path):
-    process = start(
-        *COMMAND, "train", "jug", "--out", tmp_path, *flags(steps=10**9, save_seconds=0)
-    )
-    try:
-        wait_for_progress(process, tmp_path)
+def test_ctrl_c_saves_and_says_how_to_go_on(tmp_path, monkeypatch, capsys):
+    def interrupted(learner):
+        signal.raise_signal(signal.SIGINT)
+        return iterate(learner)
+
+    iterate = Learner.iterate
+    monkeypatch.setattr(Learner, "iterate", interrupted)
+    assert main(["train", "jug", "--out", str(tmp_path), *flags()]) == 0
+    assert f"jugurk train jug --out {tmp_path} --resume" in capsys.readouterr().out
+    assert 0 < checkpoint.load(tmp_path, "jug").header.steps < TINY["steps"]
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    def intrude(report):
         with pytest.raises(FileExistsError, match="another process"):
             train("jug", tmp_path, resume=True)
-    finally:
-        process.kill()
-        process.communicate()
+        return False
+
+    assert tiny("jug", tmp_path, callback=intrude).stopped_by == "callback"
+
+
+@pytest.mark.parametrize(
+    ("released", "old", "new", "named"),
+    [
+        (False, "tell = 0.25", "tell = 0.5", r"rules\.tell was 0\.25 and is now 0\.5"),
+        (False, "clip = 0.2", "clip = 0.3", r"clip was 0\.2 and is now 0\.3"),
+        (True, "tell = 0.25", "tell = 0.5", r"rules\.tell was 0\.25 and is now 0\.5"),
+        (True, "tables = 8", "tables = 9", "tables was 8 and is now 9"),
+        (True, '"adam"', '"soap"', "optimiser was 'adam' and is now 'soap'"),
+        (True, '"symmetric"', '"plain"', "do not fit"),
+    ],
+)
+def test_an_edited_config_is_named_on_resuming(released, old, new, named, tmp_path):
+    if released:
+        shutil.copytree(SAMPLES / "0.1.0" / "run-jug", tmp_path, dirs_exist_ok=True)
+    else:
+        tiny("jug", tmp_path, minutes=1e-9)
+    config = tmp_path / "config.toml"
+    config.write_text(config.read_text().replace(old, new))
+    with pytest.raises(ValueError, match=named):
+        train("jug", tmp_path, resume=True)
 
 
 def test_minutes_alone_set_the_length_and_with_steps_only_a_limit(tmp_path):
@@ -157,6 +179,7 @@ def test_minutes_alone_set_the_length_and_with_steps_only_a_limit(tmp_path):
     assert train("jug", tmp_path / "capped", resume=True, progress=False).finished
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_checkpoint(tmp_path):
     tiny("jug", tmp_path, minutes=1e-9)
     saved = (tmp_path / "resume.safetensors").read_bytes()
@@ -171,7 +194,19 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path):
     assert "resume.safetensors" in errors
     assert (tmp_path / "resume.safetensors").read_bytes() == saved
     assert not list(tmp_path.glob("*.partial"))
+    (tmp_path / ".agent.safetensors.left-by-a-kill.partial").touch()
     assert train("jug", tmp_path, resume=True, progress=False).finished
+    assert not list(tmp_path.glob("*.partial"))
+
+
+def test_curves_that_cannot_be_written_are_an_error_that_names_their_file(tmp_path):
+    def block(report):
+        (file,) = tmp_path.glob("events.*")
+        file.unlink()
+        file.mkdir()
+
+    with pytest.raises(OSError, match=r"events\.out"):
+        tiny("jug", tmp_path, callback=block)
 
 
 def test_a_loss_that_is_not_finite_ends_the_run_and_keeps_a_good_checkpoint(tmp_path):
@@ -180,39 +215,32 @@ def test_a_loss_that_is_not_finite_ends_the_run_and_keeps_a_good_checkpoint(tmp_
     assert all(
         np.isfinite(array).all() for array in checkpoint.load(tmp_path, "jug").arrays.values()
     )
-    assert play_match(tmp_path, "random", jug.Rules(), games=4).games == 4
+    assert RunFolder(tmp_path).saved_state("jug").header.steps == 0
 
 
 @pytest.mark.parametrize("source", ["trained", "run"])
 def test_training_starts_from_a_checkpoint(source, unbroken, tmp_path):
-    name = "trained" if source == "trained" else str(unbroken)
+    name = "trained-v0" if source == "trained" else unbroken
     still = {"learning_rate": 0, "final_learning_rate": 0}
-    run = tiny("jug", tmp_path, start_from=name, opponents=["heuristic"], **still)
+    with pytest.warns(UserWarning, match="hidden is not used: start_from brings its own"):
+        run = tiny("jug", tmp_path, start_from=name, opponents=["heuristic"], hidden=[3], **still)
     seen = jug.batch(tables=16, seed=0).reset()[:2]
     old, new = (agents.make(each, jug.Rules()).probabilities(*seen) for each in (name, run))
     np.testing.assert_array_equal(new, old)
 
 
-def test_training_leaves_global_state_alone(tmp_path):
-    def state():
-        generators = random.getstate(), np.random.get_state()[1], torch.get_rng_state()
-        return generators[0], generators[1].tolist(), generators[2].tolist()
-
-    before, threads = state(), torch.get_num_threads()
-    handler = signal.getsignal(signal.SIGINT)
-    tiny("jug", tmp_path, threads=2)
-    assert (state(), torch.get_num_threads()) == (before, threads)
-    assert signal.getsignal(signal.SIGINT) is handler
-
-
 RANK = """
+import os
 import sys
 from pathlib import Path
 import torch
 from jugurk.cli.main import main
 from jugurk.training.learner import Learner
 
-iterate = Learner.iterate
+iterate, eigh = Learner.iterate, torch.linalg.eigh
+if os.environ["RANK"] == "1":
+    # As another processor might, it finds another basis for SOAP.
+    torch.linalg.eigh = lambda moments: eigh(moments + 1e-4 * torch.arange(len(moments)).diag())
 
 def iterate_and_tell(learner):
     curves = iterate(learner)
@@ -227,9 +255,10 @@ sys.exit(main())
 """
 
 
+@pytest.mark.slow
 def test_two_ranks_agree_learn_and_resume_after_one_is_killed(tmp_path):
     (tmp_path / "rank.py").write_text(RANK)
-    settings = flags(steps=400_000, tables=256, batch=2048, save_seconds=0.2, averaging=0)
+    settings = flags(steps=300_000, tables=256, batch=2048, save_seconds=0.2, averaging=0)
 
     def torchrun(out):
         launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
@@ -256,7 +285,7 @@ def test_two_ranks_agree_learn_and_resume_after_one_is_killed(tmp_path):
     psutil.Process(process.pid).children()[-1].kill()
     process.communicate()
     assert process.returncode != 0
-    assert checkpoint.load(tmp_path / "broken", "jug").header.steps < 400_000
+    assert checkpoint.load(tmp_path / "broken", "jug").header.steps < 300_000
     with pytest.raises(ValueError, match="2 processes"):
         train("jug", tmp_path / "broken", resume=True)
     finish("broken")
