@@ -13,6 +13,7 @@ import websocket
 
 PREFERENCES = {
     "app.normandy.enabled": False,
+    "app.shield.optoutstudies.enabled": False,
     "app.update.auto": False,
     "app.update.disabledForTesting": True,
     "browser.safebrowsing.malware.enabled": False,
@@ -23,6 +24,8 @@ PREFERENCES = {
     "media.gmp-manager.updateEnabled": False,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
+    "nimbus.rollouts.enabled": False,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
     "toolkit.telemetry.enabled": False,
 }
 
@@ -40,7 +43,7 @@ def opened(address, profile):
     lines = (f'user_pref("{name}", {json.dumps(value)});' for name, value in PREFERENCES.items())
     (profile / "user.js").write_text("\n".join(lines))
     flags = ["--headless", "--no-remote", "--remote-debugging-port=0", "--profile", profile]
-    environment = {**os.environ, "HOME": profile}
+    environment = {**os.environ, "HOME": profile, "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"}
     with subprocess.Popen([lab.installed("firefox-esr"), *flags], env=environment) as process:
         try:
             details = profile / "WebDriverBiDiServer.json"
@@ -60,7 +63,9 @@ class Page:
     def __init__(self, socket, address):
         self._socket, self._numbers, self._where = socket, itertools.count(1), {}
         self._call("session.new", capabilities={})
-        self._where = {"context": self._call("browsingContext.getTree")["contexts"][0]["context"]}
+        # The first tab leaves the focus in the address bar.
+        self._where = {"context": self._call("browsingContext.create", type="tab")["context"]}
+        self._call("browsingContext.activate")
         self._call("browsingContext.setViewport", viewport={"width": 1000, "height": 800})
         self._call("browsingContext.navigate", url=address, wait="complete")
 

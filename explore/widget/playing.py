@@ -50,7 +50,7 @@ class Table(Felt):
 
     def __repr__(self) -> str:
         seats = ", ".join(self._names)
-        return f"<Table of {self._game.name}: {seats}. Run the cell to play, or to go on playing.>"
+        return f"<Table of {self._game.name}: {seats}. Run the cell to play, or play on.>"
 
     def replay(self) -> Replay:
         """The game on the table, as far as it has been played."""

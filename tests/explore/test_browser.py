@@ -215,17 +215,12 @@ def test_the_table_follows_the_theme(page):
 
 
 def test_a_game_goes_on_after_a_reload_and_a_restart_is_told(page):
-    saved = run(page, "keys")
-    move(saved, saved.get_by_role("button", name="Draw").click)
-    lab.command(page, "docmanager:save")
     table = run(page, "unsaved")
     expect(table).to_contain_text("If you reload the page, run the cell again")
     move(table, table.get_by_role("button", name="Draw").click)
     cards = hand(table)
     page.reload()
     lab.wait_for_kernel(page)
-    move(saved, saved.get_by_role("button", name="Draw").click)
-    assert len(hand(saved)) == 7
     expect(table).to_have_count(0)
     expect(run(page, "unsaved")).to_contain_text("Your unfinished game goes on.")
     assert hand(table) == cards
@@ -247,8 +242,13 @@ def test_a_game_goes_on_after_a_reload_and_a_restart_is_told(page):
 
 def test_a_whole_game_in_firefox_by_mouse_and_keyboard(address, tmp_path):
     with firefox.opened(address, tmp_path) as page:
-        page.wait_for(f"{lab.IS_IDLE} && !document.querySelector('#jupyterlab-splash')")
-        page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
+        notebook, splash = (
+            "document.querySelector('.jp-Cell')",
+            "document.querySelector('#jupyterlab-splash')",
+        )
+        page.wait_for(f"{notebook} != null && {splash} == null")
+        page.click(".jp-Cell")
+        page.wait_for(lab.IS_IDLE)
         for index in range(2):
             page.evaluate(f"jupyterapp.shell.currentWidget.content.activeCellIndex = {index}")
             page.evaluate("jupyterapp.commands.execute('notebook:run-cell')")

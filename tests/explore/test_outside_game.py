@@ -1,6 +1,5 @@
 """A game from outside needs only its action names and its description."""
 
-import importlib
 import io
 import json
 import sys
@@ -9,14 +8,14 @@ from pathlib import Path
 import pytest
 
 from jugurk.cli.main import main
-from jugurk.envs.entry import register
+from jugurk.envs.core.game import game_named
 from jugurk.explore import Replay, Table, Viewer, habits, record
 
 
 @pytest.fixture(scope="module")
 def game():
     sys.path.append(str(Path(__file__).parents[2] / "examples"))
-    return register(importlib.import_module("third_game").GAME).game
+    return game_named("third_game:dare")
 
 
 def test_it_is_played_in_the_terminal(game, monkeypatch, capsys, tmp_path):
