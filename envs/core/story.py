@@ -67,7 +67,9 @@ class Story:
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin._log, twin._sizes, twin._told = self._log.copy(), self._sizes.copy(), [*self._told]
+        # NumPy copies records field by field, which is far slower.
+        twin._log = self._log.view(np.int16).copy().view(self._log.dtype)
+        twin._sizes, twin._told = self._sizes.copy(), [*self._told]
         return twin
 
     def __deepcopy__(self, _memo: Any) -> Self:
