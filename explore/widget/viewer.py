@@ -34,7 +34,7 @@ class Viewer(Felt):
         self, replay: Replay | str | os.PathLike[str], seat: int | None = None, step: int = 0
     ) -> None:
         self._replay = replay if isinstance(replay, Replay) else Replay.load(replay)
-        self._words = collections.defaultdict(list)
+        self._words: dict[int, list[str]] = collections.defaultdict(list)
         for entry in self._replay.transcript:
             self._words[entry["move"]] += _replies(entry)
         self._steps = list(_steps(self._replay, None))

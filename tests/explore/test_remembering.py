@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from jugurk import agents
+from jugurk.adapters import text
 from jugurk.envs import agurk, jug
-from jugurk.evaluation import play_match
+from jugurk.evaluation import play_match, play_tournament
 from jugurk.explore import Position, Replay, Table, Viewer, habits, record
 from jugurk.explore.series import Series
 
@@ -142,3 +143,14 @@ def test_a_players_words_reach_only_its_own_seat_or_all_cards_up(seat, is_shown)
     table = Table(RULES, Talker, seat=1)
     assert table.scene["results"] == {"won": 1}
     assert "I hold" not in json.dumps(table.scene)
+
+
+def test_a_language_models_game_from_a_tournament_opens_with_its_words(tmp_path):
+    model = text.Chat(lambda messages: "Let me see.\ndraw")
+    play_tournament([model, "random"], RULES, games=4, out=tmp_path, workers=1, progress=False)
+    paths = [path for path in tmp_path.rglob("games/**/*.json") if "transcript" not in path.name]
+    replay = next(each for each in map(Replay.load, sorted(paths)) if each.players[1] == "random")
+    assert Viewer(replay, seat=0, step=1).scene["rows"][0]["words"] == ["Let me see.\ndraw"]
+    assert Viewer(replay, seat=1, step=1).scene["rows"][0]["words"] == []
+    at_the_table = record(model, "random", RULES)
+    assert at_the_table.transcript[0]["messages"][-1]["content"] == "Let me see.\ndraw"
