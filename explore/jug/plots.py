@@ -16,7 +16,7 @@ _TERMS = {
     "lie": "lie: one other card",
     "several": "several cards",
     "none": "nothing to go on",
-    "card seen": "named card seen elsewhere",
+    "card seen": "card seen elsewhere",
     "tell": "an extra card showed",
     "last card": "the layer's last card",
     "whole hand": "the layer's whole hand",
