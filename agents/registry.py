@@ -47,7 +47,7 @@ def make(agent: AgentSpec, rules: GameRules, seed: int | None = None, **options:
     elif is_object and hasattr(agent, "probabilities"):
         return Agent(name, agent, rules, seed)
     elif is_object and hasattr(agent, "choose"):
-        factory = functools.partial(_call_users, name, getattr(agent, "fresh", _Copies(agent)))
+        factory = functools.partial(_call_users, name, _fresh(agent) or _Copies(agent))
     elif callable(agent):
         factory = functools.partial(_call_users, name, functools.partial(agent, **options))
     else:
@@ -81,8 +81,8 @@ def _policy_or_players(name: str, factory: Factory, rules: GameRules, seed: int 
             f"agent {name!r} has no method probabilities(observations, masks), "
             "nor choose(view, events, legal)"
         )
-    if hasattr(made, "fresh"):
-        factory = functools.partial(_call_users, name, made.fresh)
+    if fresh := _fresh(made):
+        factory = functools.partial(_call_users, name, fresh)
         made = factory(rules, seed)
     at_once = getattr(made, "concurrency", 1)
     at_once = whole_number(f"the concurrency of agent {name!r}", at_once, 1, MAX_CONCURRENCY)
@@ -130,7 +130,13 @@ def _imported(path: str, options: dict[str, Any], rules: GameRules, seed: int | 
     if callable(found):
         return found(rules, seed, **options)
     # The name of a ready object, such as `text.Chat(complete)`.
-    return found if hasattr(found, "probabilities") or hasattr(found, "fresh") else _Copies(found)()
+    return found if hasattr(found, "probabilities") or _fresh(found) else _Copies(found)()
+
+
+def _fresh(player: Any) -> Factory | None:
+    """A player's own way of making another."""
+    fresh = getattr(player, "fresh", None)
+    return fresh if callable(fresh) else None
 
 
 class _Copies:

@@ -296,6 +296,22 @@ class TestRay:
         local = play_tournament(*settings, mixed=True, workers=1)
         assert play_tournament(*settings, mixed=True, engine="ray") == local
 
+    def test_players_and_readers_of_the_history_play_as_they_do_here(self, ray):
+        settings = (["entrants:Drifter", entrants.Reader], agurk.Rules(players=2, rounds=1), 600)
+        local = play_tournament(*settings, series=3, workers=1)
+        assert play_tournament(*settings, series=3, engine="ray") == local
+
+    def test_a_job_that_asks_for_a_gpu_waits_for_one(self, ray):
+        from jugurk.evaluation.ray_pool import ray_pool
+
+        if ray.cluster_resources().get("GPU"):
+            pytest.skip("this machine has a GPU")
+        with pytest.warns(UserWarning, match="no GPU"), ray_pool(1, 1, {}, gpus=1) as pool:
+            waiting = pool.submit(os.getpid)
+        with ray_pool(1, 1, {}) as pool:
+            assert pool.collect(pool.submit(os.getpid)) != os.getpid()
+        assert ray.wait([waiting], timeout=0.5) == ([], [waiting])
+
     def test_a_sweep_equals_the_local_one_and_resumes(self, ray, folder, tmp_path):
         assert run_sweep(FILE, tmp_path, engine="ray") == load_sweep(folder)
         (tmp_path / "run-0002" / "result.json").unlink()
