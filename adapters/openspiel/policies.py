@@ -140,4 +140,4 @@ def _weights(policy: Any, state: State) -> Array:
     weights[legal] = [chances.get(action, 0.0) for action in legal]
     if not weights.sum() > 0:
         raise ValueError(f"the policy gives no weight to a legal action: {chances}")
-    return (weights / weights.sum()).astype(np.float32)
+    return np.asarray(weights / weights.sum(), np.float32)

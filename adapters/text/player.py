@@ -27,6 +27,9 @@ class Chat:
     events, and follows a `system` message if there is one.
     """
 
+    _queued: Actions
+    _seen: tuple[Event, ...]
+
     def __init__(
         self,
         complete: Callable[[Messages], str],
@@ -63,8 +66,7 @@ class Chat:
     def _sit(self, rules: GameRules | None, illegal: str, seed: int | None) -> None:
         self._rules = rules
         self._referee = Referee(illegal, np.random.default_rng(seed))
-        self._queued: Actions = ()
-        self._seen: tuple[Event, ...] = ()
+        self._queued = self._seen = ()
         self.counts = self._referee.counts
         self.transcript: list[dict[str, Any]] = []
 

@@ -21,13 +21,15 @@ _DECORATION = re.compile(
 )
 _LABEL = re.compile(
     r"(?:^|(?<=[.!?] ))[ -]*(?:(?:so|my|the|final|best|chosen),? )*"
-    rf"(?:{_LABELS})(?: is)? ?(?::|$)",
+    rf"(?:{_LABELS})(?: is)? ?(?::|$)|(?-i:(?<=[a-z,]) MOVE ?:)",
     re.IGNORECASE | re.MULTILINE,
 )
 _SENTENCE_END = re.compile(r"(?:\n|(?<=[.!?]) )(?![\s-]*or\b)", re.IGNORECASE)
 _NEGATION = re.compile(r"(?:\b(?:not|never|cannot|than|instead of)|n't)(?: \w+){0,2} $", re.I)
 _HEDGE = re.compile(r"\b(?:if|would|could|might|may|calling|risky|later|next)\b|\?", re.I)
 _ALTERNATIVE = re.compile(rf",? ?(?:\bor\b|/) ?(?:as )?{ARTICLE}{CARD_OR_RANK}", re.IGNORECASE)
+_ASIDE = re.compile(r"\((?=[a-z]{2})|[\u2013\u2014]")
+_EXPLANATION = re.compile(r"(?: - | since | because )(?!.*\b(?:or|instead)\b)", re.IGNORECASE)
 _FILLER = re.compile(r"\b(?:i'll|i|will|choose|to|so|\d)\b|\W", re.IGNORECASE)
 
 
@@ -62,8 +64,8 @@ def _plain(reply: str) -> str:
     """Words and punctuation, without a model's thinking or any markup."""
     text = reply.rpartition("</think>")[2].partition("<think>")[0].rstrip()[-MAX_ANSWER:]
     text = unicodedata.normalize("NFKC", "\n".join(text.splitlines())).translate(_SYMBOLS)
-    text = _DECORATION.sub(" ", _OPENING.sub("\nmove:", text))
-    return "\n".join(" ".join(line.split()) for line in text.splitlines())
+    text = _DECORATION.sub(" ", _ASIDE.sub(" - ", _OPENING.sub("\nmove:", text)))
+    return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip(" -"))
 
 
 def _last_answer(text: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
@@ -92,5 +94,13 @@ def _sentence(text: str, pattern: re.Pattern[str]) -> _Sentence:
         for move in pattern.finditer(text)
         if not _NEGATION.search(text, max(move.start() - 40, 0), move.start())
     ]
-    is_bare = bool(moves) and not _FILLER.sub("", pattern.sub(" ", text))
-    return _Sentence(moves, is_bare, not _HEDGE.search(text))
+    why = moves and _EXPLANATION.search(text, moves[0].end())
+    if why and _other_words(text[why.end() :], pattern):
+        moves, text = [move for move in moves if move.end() <= why.start()], text[: why.start()]
+    return _Sentence(
+        moves, bool(moves) and not _other_words(text, pattern), not _HEDGE.search(text)
+    )
+
+
+def _other_words(text: str, pattern: re.Pattern[str]) -> str:
+    return _FILLER.sub("", pattern.sub(" ", text))

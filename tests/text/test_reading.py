@@ -81,6 +81,8 @@ WRAPPINGS = [
     "<think>OTHER?\nMOVE: OTHER</think>\n{}",
     "Their last move: OTHER was an idea.\n{}",
     "{0}\n{0}",
+    "MOVE: {} \u2014 safer now, and I can OTHER later",
+    "I {}, since to OTHER costs me the pile.",
     "thinking " * 5000 + "\n{}",
 ]
 DOUBLES = [
@@ -89,6 +91,8 @@ DOUBLES = [
     "MOVE: {}, OTHER",
     "{}\nOTHER",
     "{}. Or OTHER.",
+    "{} (or OTHER)",
+    "{} - OTHER",
     "MOVE:\n```\n{}\nOTHER\n```",
     "{}\n\nOn reflection I shall OTHER instead.",
 ]
@@ -122,6 +126,7 @@ def test_lays():
         "lay my 3 of clubs face down, claiming it is a queen": lie,
         "I play 3 ♣ and announce Q ♥": lie,
         "3C as QH": lie,
+        "I could draw but no, MOVE: lay 3C as QH": lie,
         "lay 3C as Q": lie,
         "LAY 3C AS QH": lie,
         "lay 3C as QH as a bluff": lie,
@@ -175,6 +180,8 @@ def test_answers():
 def test_cards_of_agurk():
     replies = {
         "9": (7,),
+        "MOVE: 9D (lowest)": (7,),
+        "I'm playing the 9D.": (7,),
         "MOVE: Q♥": (10,),
         "the queen of hearts.": (10,),
         "play a queen": (10,),
