@@ -63,7 +63,7 @@ def failure(error: BaseException) -> str:
 class PlayerSource(NamedTuple):
     """Stands where a policy would, and makes a new player for each seat and series."""
 
-    make: Callable[[GameRules, int | None], Player]
+    make: Callable[[GameRules, int | None], Any]
     concurrency: int
     """How many of them are worth asking at once."""
     keeps_transcript: bool

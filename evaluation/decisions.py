@@ -159,7 +159,7 @@ def _replayer(
                 start(state, state.players - 1)
                 if history.length:
                     record(state, 0, NEW_GAME, history, 0)
-            seat = notes[row].seat = np.int64(state.seat)
+            seat = notes[row].seat = state.seat
             observe(state, seat, observations[row])
             copy(masks[row], state.legal)
             before(state, notes[row])

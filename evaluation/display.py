@@ -66,7 +66,7 @@ class Section(NamedTuple):
                 else Column(Text(printable(name)), justify="right", no_wrap=True)
                 for index, name in enumerate(piece.header)
             ]
-            edges = {"show_edge": False, "pad_edge": False}
+            edges: dict[str, Any] = {"show_edge": False, "pad_edge": False}
             table = Table(*columns, box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), **edges)
             for row in piece.rows:
                 table.add_row(*(Text(printable(cell)) for cell in row))

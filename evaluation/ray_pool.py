@@ -100,7 +100,8 @@ def _loopback_only() -> Iterator[None]:
     The constant is the loopback variable, which this process read when it imported Ray.
     """
     try:
-        node, constants = ray._private.node.Node, ray._private.ray_constants
+        private: Any = ray._private
+        node, constants = private.node.Node, private.ray_constants
         before = node.start_api_server, constants.ENABLE_RAY_CLUSTER
     except AttributeError as error:
         raise OSError(

@@ -119,7 +119,7 @@ class Stepwise:
         owners = self.games.owners[games, states["seat"][rows]]
         weights = states["legal"][rows].astype(np.float32)
         has_choice, is_player = weights.sum(axis=1) > 1, self._is_player[owners]
-        for owner in np.flatnonzero(np.bincount(owners[has_choice & ~is_player])):
+        for owner in np.flatnonzero(np.bincount(owners[has_choice & ~is_player])).tolist():
             own = has_choice & (owners == owner)
             weights[own] = self._seating.probabilities(self.games.agents[owner], rows[own])
         uniforms = np.empty(len(rows))

@@ -99,7 +99,7 @@ class Totals:
     def __add__(self, other: Self) -> Self:
         names = [name for name, value in vars(self).items() if isinstance(value, np.ndarray)]
         sums = {name: vars(self)[name] + vars(other)[name] for name in names}
-        own_counts = {
+        own_counts: dict[str, Any] = {
             name: self.own_counts.get(name, 0) + other.own_counts.get(name, 0)
             for name in self.own_counts | other.own_counts
         }

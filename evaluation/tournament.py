@@ -208,8 +208,8 @@ def _figures(totals: Totals, agent: int, schedule: _Schedule) -> Row:
     names = ("games", "win_rate", "mean_return", "interval", "narrowing", "mean_length")
     row = {name: getattr(match, name) for name in names} | {"interval": list(match.interval)}
     if totals.own_counts:
-        row["forfeits"] = match.counts.get("forfeits", 0)
-        row["opponent_forfeits"] = int(totals.own_counts["forfeits"].sum()) - row["forfeits"]
+        row["forfeits"] = own = match.counts.get("forfeits", 0)
+        row["opponent_forfeits"] = int(totals.own_counts["forfeits"].sum()) - own
     return row
 
 
@@ -223,7 +223,8 @@ def _behaviour(schedule: _Schedule, pairs: _Pairs) -> list[Row]:
         ]
         if counts:
             rates, intervals = rates_of(schedule.rules, pooled(counts), samples)
-            rows.append(row := {"agent": agent})
+            row: Row = {"agent": agent}
+            rows.append(row)
             for name in BEHAVIOUR[schedule.rules.game].rates:
                 interval = list(intervals[name]) if name in intervals else None
                 row.update({name: rates.get(name), f"{name}_interval": interval})
