@@ -106,9 +106,9 @@ def find_weaknesses(
     half = max(games // 2, 2)
     choosing, measuring = (_Study(victim, attacker, half, seed, first) for first in (0, half))
     habits = choosing.most_promising(lambda share, status: report(0.7 * share, status))
-    found = [measuring.weakness(situation, kind) for situation, kind in habits]
+    found = measuring.weaknesses(habits)
     report(1, "")
-    return sorted(filter(None, found), key=lambda weakness: -weakness.saving)
+    return sorted(found, key=lambda weakness: -weakness.saving)
 
 
 class _Study:
@@ -154,15 +154,27 @@ class _Study:
         best = np.argsort(-promise.max(axis=1), kind="stable")[:MOST_LISTED]
         return [(names[each], int(promise[each].argmax())) for each in best]
 
-    def weakness(self, situation: str, kind: int) -> Weakness | None:
-        """`None` unless the change clearly pays."""
+    def weaknesses(self, habits: list[tuple[str, int]]) -> list[Weakness]:
+        """Those of the changes that clearly pay."""
+        names, kinds = np.array(habits, object).reshape(-1, 2).T
+        decisions, kinds = self._decisions, kinds.astype(np.int64)
+        applies = (decisions.situations[:, None] == names) & decisions.passed_over[:, kinds]
+        rows, which = applies.nonzero()
+        if not len(rows):
+            return []
+        which, games = np.unique(np.c_[which, decisions.games[rows]], axis=0).T
+        returns, actions = self._replayed(games, names[which], kinds[which])
+        found = []
+        for number, habit in enumerate(habits):
+            own = slice(*np.searchsorted(which, [number, number + 1]))
+            found.append(self._weakness(*habit, games[own], _Played(returns[own], actions[own])))
+        return list(filter(None, found))
+
+    def _weakness(
+        self, situation: str, kind: int, games: Array, changed: _Played
+    ) -> Weakness | None:
         decisions, count = self._decisions, len(self._undealt)
-        there = decisions.situations == situation
-        games = np.unique(decisions.games[there & decisions.passed_over[:, kind]])
-        if not len(games):
-            return None
-        changes = np.full(len(games), situation, object), np.full(len(games), kind)
-        changed, savings = self._replayed(games, *changes), np.zeros(count)
+        there, savings = decisions.situations == situation, np.zeros(count)
         savings[games] = changed.returns - self._played.returns[games]
         saving, largest = float(savings.mean()), float(np.abs(savings).max())
         interval = mean_interval(saving, savings.var() * count, count, largest, is_sure=False)

@@ -35,7 +35,9 @@ def plot_sweep(
     usual = ["mean_return", *["exploiter_gain"] * (sweep.exploiter is not None)]
     columns = [columns] if isinstance(columns, str) else columns or usual
     others = [name for name in settings if name != setting and len(sweep.grid[name]) > 1]
-    title = "Dots are seeds; the line is their mean, with its 95% interval"
+    seeds = len(sweep.grid.get("seed", [0]))
+    title = f"Each of {seeds} seeds, and their mean with its 95% interval"
+    title = title if seeds > 1 else "One seed, so no interval"
     if math.prod(len(sweep.grid[name]) for name in others) > _MOST_LINES:
         title, others = f"{title}.\nAveraged over {', '.join(others)}", []
     figure = Figure(figsize=(max(3.6 * len(columns), 5.5), 3.6), layout="constrained")

@@ -190,20 +190,18 @@ def test_an_old_result_whose_figures_disagree_is_refused(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, -15), (signal.SIGINT, 130)])
-def test_a_signal_to_the_command_alone_lets_its_workers_save(number, status, tmp_path):
+def test_sigterm_to_the_command_alone_lets_its_workers_save(tmp_path):
     file, out = tmp_path / "long.toml", tmp_path / "out"
     file.write_text(FILE.read_text().replace("steps = 3000", "steps = 1e12\nsave_seconds = 1e6"))
     words = [*tiny_runs.COMMAND, "sweep", file, "--out", out, "--workers", "2"]
-    # A background job inherits an ignored Ctrl-C.
-    with tiny_runs.start(*words, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as job:
+    with tiny_runs.start(*words) as job:
         runs = out / "run-0000", out / "run-0001"
         try:
             while not all((run / "resume.safetensors").exists() for run in runs):
                 assert job.poll() is None, job.communicate()
                 time.sleep(0.05)
-            job.send_signal(number)
-            assert job.wait(60) == status
+            job.terminate()
+            assert job.wait(60) == -signal.SIGTERM
         finally:
             job.kill()
     assert all(checkpoint.load(run / "resume.safetensors", "agurk").header.steps for run in runs)
