@@ -1,0 +1,281 @@
+"""The agent's games against one opponent, in which both learn.
+
+The games follow the real rules. At each turn, every lay is valued against every answer by looking
+one turn ahead in the game of counts, so the only noise left is which cards the seats hold.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...common.arrays import Array, Record
+from ...common.bits import count, lowest
+from ...common.compiler import inlined, kernel
+from ...envs.core.cards import ALL_RANKS, CARDS, RANKS
+from ...envs.core.chance import branch, uniform
+from ...envs.core.state import CALLER_STREAM, is_over, stream
+from ...envs.jug.rules import ACCEPT, ANSWERS, CALL_EXTRA, CALL_JUG, DRAW, SAY, apply, start
+from . import counts
+from .counts import ANSWER_WIDTH, CLAIMS, DRAWS, HONEST_HIDDEN, HONEST_SHOWN, SORTS, public
+from .strategy import (
+    VISITS,
+    Decision,
+    Pace,
+    Strategy,
+    count_visit,
+    expected,
+    first,
+    improve,
+    look_up,
+    softmax,
+)
+from .tiles import Turn, aged, answer_cells, drew, lay_cells, value_cells
+
+AGENT, OPPONENT = 0, 1
+ALL_ANSWERS = (1 << ANSWERS) - 1
+_MAX_DRAWS = 3
+# A win now is worth a little more than a win later, so that won games end.
+_DISCOUNT = 0.999
+_LONGEST_GAME = 100
+# The share of games in which the wandering seat draws on a whim, and may corner the suit.
+_HOARDS = 0.03
+# What the other seat's lessons weigh once the wanderer's hand is not what its strategy would hold.
+_OFF_PATH = 0.2
+
+
+class Duel(NamedTuple):
+    strategies: tuple[Strategy, Strategy]
+    paces: tuple[Pace, Pace]
+    values: Array
+    """[weights and visits, cell]: what the seat that is to lay can expect."""
+    wandering: float
+    """The mean share of one seat's moves that are random, so that every position is reached."""
+    lay: Decision
+    answer: Decision
+
+
+@kernel
+def play(state: Record, duel: Duel, games: int) -> float:
+    """Returns the opponent's mean return."""
+    total = 0.0
+    for _ in range(games):
+        start(state, 1)
+        total += _play_game(state, duel)
+    return total / games
+
+
+@kernel
+def _play_game(state: Record, duel: Duel) -> float:
+    """The opponent's return."""
+    key = stream(state, CALLER_STREAM)
+    agents_seat, wanderer = state.game & 1, state.game >> 1 & 1
+    whim = 3 * duel.wandering * uniform(key, 0) ** 2
+    greed = uniform(key, 1) * (duel.wandering > 0 and uniform(key, 2) < _HOARDS)
+    stalls = uniform(key, 3) < 0.4
+    memory, trust = 0, 1.0
+    while not is_over(state) and (state.turn < _LONGEST_GAME or not duel.wandering):
+        key, seat = branch(key, 9), np.int64(state.seat)
+        side = seat ^ agents_seat
+        weights = (1.0, trust) if seat == wanderer else (trust, 1.0)
+        moves = _study(state, duel, side, memory, weights)
+        move = _sample(duel.lay, moves, uniform(key, 0))
+        if seat == wanderer and moves >> DRAWS and uniform(key, 1) < greed:
+            move, trust = DRAWS, _OFF_PATH
+        elif seat == wanderer and uniform(key, 2) < whim:
+            move, trust = _any_of(moves, uniform(key, 3)), _OFF_PATH
+        if move == DRAWS:
+            apply(state, DRAW)
+            memory = memory if side else drew(np.int64(state.draws[seat]))
+            continue
+        memory = memory if side else aged(memory)
+        sort = _make_lay(state, move, uniform(key, 4))
+        answer = _sample(duel.answer, ALL_ANSWERS << ANSWER_WIDTH * sort, uniform(key, 5))
+        answer = ACCEPT + answer % ANSWER_WIDTH
+        if seat != wanderer and state.hand_before > 1 and uniform(key, 6) < 2 * whim:
+            answer = CALL_EXTRA if stalls else ACCEPT + int(ANSWERS * uniform(key, 7))
+        apply(state, CALL_EXTRA if state.shows_tell else answer)
+    return float(state.rewards[1 - agents_seat])
+
+
+@kernel
+def _study(state: Record, duel: Duel, side: int, memory: int, weights: tuple[float, float]) -> int:
+    """Work out this turn's lay and its answer, learn from them, and return the open moves."""
+    seat, suit, lay, answer = state.seat, _suit(state), duel.lay, duel.answer
+    own, other = _cards(state, seat, suit), _cards(state, 1 - seat, suit)
+    turn = Turn(np.int64(state.draws[seat]), drew(np.int64(state.draws[1 - seat])), memory)
+    layer, answerer = duel.strategies[side], duel.strategies[1 - side]
+    layers_pace, answerers_pace = duel.paces[side], duel.paces[1 - side]
+    may_draw = turn.draws < _MAX_DRAWS and state.dealt < CARDS
+    moves = counts.open_moves(own, public(other), may_draw, side == OPPONENT)
+    is_last_card = public(own).size == 1
+
+    # Only the opponent remembers.
+    recalled = Turn(turn.draws, turn.rivals_draws, memory * side)
+    look_up(layer, lay_cells(own, public(other), recalled), layers_pace.rate > 0, lay)
+    softmax(lay, moves)
+    recalled = Turn(turn.draws, turn.rivals_draws, memory * (1 - side))
+    look_up(answerer, answer_cells(other, public(own), recalled), answerers_pace.rate > 0, answer)
+    answer.values[:] = 0
+    for sort in range(SORTS):
+        if is_last_card:
+            answer.logits[ANSWER_WIDTH * sort + CALL_JUG - ACCEPT] = 1e9
+        if public(own).known_suit or sort in (counts.UNKNOWN, counts.IMPOSSIBLE):
+            softmax(answer, ALL_ANSWERS << ANSWER_WIDTH * sort)
+
+    _value_lays(state, duel, own, other, turn, side, moves)
+    if moves >> DRAWS:
+        lay.values[DRAWS] = _value_of_draw(duel.values, own, other, turn, side, CARDS - state.dealt)
+    _learn_value(duel.values, own, other, turn, side, expected(lay, moves))
+    if layers_pace.rate and count(moves) > 1:
+        improve(layer, lay, moves, layers_pace, weights[0], VISITS)
+    if answerers_pace.rate and not is_last_card:
+        count_visit(answerer, answer)
+        for start_ in range(0, ANSWER_WIDTH * SORTS, ANSWER_WIDTH):
+            chance = answer.values[start_ + ANSWERS]
+            if chance > 1e-6:
+                for move in range(start_, start_ + ANSWERS):
+                    answer.values[move] /= chance
+                answers, weight = ALL_ANSWERS << start_, chance * weights[1]
+                improve(answerer, answer, answers, answerers_pace, weight, start_ + ANSWERS)
+    return moves
+
+
+@inlined
+def _value_lays(
+    state: Record, duel: Duel, own: int, other: int, turn: Turn, side: int, moves: int
+) -> None:
+    """Fill in each lay's value, and each answer's summed over the lays that could lead to it."""
+    lay, hand, suit = duel.lay, public(own).size, _suit(state)
+    shown, piled = state.exposed[state.seat] & suit, _claimed(state)
+    unplaced = counts.SUIT_CARDS - public(own).known_suit - public(other).known_suit
+    collides = counts.secret_suit(other) / max(unplaced, 1)
+    left, latest, outcomes, quiet = moves & ~(1 << DRAWS), 0, (0.0, 0.0, 0.0), 1.0
+    while left:
+        move, left = lowest(left), left & left - 1
+        if move >= HONEST_HIDDEN or move // CLAIMS + 1 != latest:
+            latest, outcomes = move // CLAIMS + 1, _outcomes(duel, own, other, turn, side, move)
+            quiet = (1 - state.tell) ** (counts.lay_size(move, hand) - 1)
+        # The claim looks to the answerer like one of two sorts, and `chance` is the second's.
+        usual, rare, chance = counts.UNKNOWN, counts.IMPOSSIBLE, 0.0
+        if move == HONEST_SHOWN or (move < HONEST_HIDDEN and move % CLAIMS == counts.SHOWN):
+            named = shown & state.hands[state.seat] if move == HONEST_SHOWN else shown
+            usual, rare, chance = (
+                counts.LAYERS,
+                counts.REPEATED,
+                count(named & piled) / count(named),
+            )
+        elif move < HONEST_HIDDEN and move % CLAIMS != counts.HIDDEN:
+            chance = collides if move % CLAIMS == counts.UNPLACED else 1.0
+        value = (1 - quiet) * outcomes[CALL_EXTRA - ACCEPT]
+        value += _meet(duel.answer, usual, quiet * (1 - chance), lay.probabilities[move], outcomes)
+        value += _meet(duel.answer, rare, quiet * chance, lay.probabilities[move], outcomes)
+        lay.values[move] = value
+
+
+@inlined
+def _meet(
+    answer: Decision, sort: int, chance: float, laid: float, outcomes: tuple[float, float, float]
+) -> float:
+    """The part of a lay's value that comes from showing no tell and looking like `sort`."""
+    value, start_ = 0.0, ANSWER_WIDTH * sort
+    answer.values[np.uint64(start_ + ANSWERS)] += chance * laid
+    for each in range(ANSWERS):
+        value += answer.probabilities[np.uint64(start_ + each)] * outcomes[each]
+        answer.values[np.uint64(start_ + each)] -= chance * laid * outcomes[each]
+    return chance * value
+
+
+@inlined
+def _outcomes(
+    duel: Duel, own: int, other: int, turn: Turn, side: int, move: int
+) -> tuple[float, float, float]:
+    """The layer's value after accept, JUG and FLERE KORT."""
+    lay, memory = counts.lay_of(move, own), turn.memory if side else aged(turn.memory)
+    passed, again = Turn(0, drew(turn.draws), memory), Turn(0, turn.rivals_draws, memory)
+    accepted = miscalled = 1.0
+    if public(own).size > 1:
+        accepted = -_value(duel.values, other, counts.after_accept(own, lay), passed, 1 - side)
+        caller, layer = counts.after_call(other, own - lay, lay)
+        miscalled = _value(duel.values, layer, caller, again, side)
+    if move >= HONEST_HIDDEN:
+        return accepted, miscalled, miscalled
+    layer, caller = counts.after_call(own - lay, other, lay)
+    caught = -_value(duel.values, caller, layer, passed, 1 - side)
+    return (accepted, caught, miscalled) if move < CLAIMS else (accepted, miscalled, caught)
+
+
+@kernel
+def _value_of_draw(values: Array, own: int, other: int, turn: Turn, side: int, stock: int) -> float:
+    dealt = public(own + other).known_suit + counts.secret_suit(own + other)
+    chance = (counts.SUIT_CARDS - dealt) / stock
+    after = Turn(turn.draws + 1, turn.rivals_draws, turn.memory if side else drew(turn.draws + 1))
+    suited = _value(values, own + counts.HIDDEN_SUIT, other, after, side) if chance else 0.0
+    junk = _value(values, own + counts.HIDDEN_JUNK, other, after, side)
+    return (chance * suited + (1 - chance) * junk) / _DISCOUNT
+
+
+@kernel
+def _value(values: Array, mover: int, other: int, turn: Turn, side: int) -> float:
+    total = 0.0
+    for cell in value_cells(mover, other, turn, side):
+        total += values[0, np.uint64(cell)]
+    return _DISCOUNT * min(max(total, -1.0), 1.0)
+
+
+@kernel
+def _learn_value(values: Array, mover: int, other: int, turn: Turn, side: int, to: float) -> None:
+    cells, error = value_cells(mover, other, turn, side), to
+    for cell in cells:
+        error -= values[0, cell]
+    for cell in cells:
+        values[1, cell] += 1
+        values[0, cell] += error * max(min(0.1, 1 / math.sqrt(values[1, cell])), 0.001)
+
+
+@kernel
+def _make_lay(state: Record, move: int, chance: float) -> int:
+    """Pick and announce. Returns the sort of claim that the answerer sees."""
+    seat, suit, face_up = state.seat, _suit(state), 1 << np.int64(state.face_up)
+    exposed, own = state.exposed[seat], state.hands[seat] | state.on_pile[seat]
+    for _ in range(counts.lay_size(move, count(state.hands[seat]))):
+        free = state.hands[seat] & ~state.picked
+        apply(state, _any_of(counts.next_picks(move, free, suit, exposed), chance))
+    named, rivals = state.picked, state.exposed[1 - seat]
+    if move < HONEST_HIDDEN:
+        cards = counts.named_cards(move % CLAIMS, suit, own, exposed, rivals, face_up)
+        named = 1 << _any_of(cards, chance * 997 % 1)
+    apply(state, SAY + lowest(named) % RANKS)
+    impossible = state.hands[1 - seat] | state.on_pile[1 - seat] | face_up
+    return counts.sort_of(named, exposed, impossible, _claimed(state))
+
+
+@inlined
+def _suit(state: Record) -> int:
+    return int(ALL_RANKS << state.face_up // RANKS * RANKS)
+
+
+@inlined
+def _claimed(state: Record) -> int:
+    """The cards named on this pile."""
+    return int(np.int64(state.claims[0] | state.claims[1]) << state.face_up // RANKS * RANKS)
+
+
+@inlined
+def _cards(state: Record, seat: int, suit: int) -> int:
+    return counts.counted(state.hands[seat], state.on_pile[seat], suit, state.exposed[seat])
+
+
+@inlined
+def _sample(decision: Decision, moves: int, chance: float) -> int:
+    while moves & moves - 1 and chance >= decision.probabilities[first(moves)]:
+        chance -= decision.probabilities[first(moves)]
+        moves &= moves - 1
+    return int(lowest(moves))
+
+
+@inlined
+def _any_of(bits: int, chance: float) -> int:
+    for _ in range(int(chance * count(bits))):
+        bits &= bits - 1
+    return int(lowest(bits))
