@@ -1,29 +1,43 @@
 """Numba compilation. A loop that serves every game is a closure over one game's kernels."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
 from .kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Without reference counting, array arguments cost nothing to pass on.
+_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that releases the GIL and allocates no arrays."""
-    return _compile(function, inline=False)
+    return cast(Function, _Kernel(function, inline=False))
 
 
 def inlined(function: Function) -> Function:
     """A kernel that is compiled into each of its callers, for the hottest paths."""
-    return _compile(function, inline=True)
+    return cast(Function, _Kernel(function, inline=True))
 
 
-def _compile(function: Function, inline: bool) -> Function:
-    # Without reference counting, array arguments cost nothing to pass on.
-    options: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    compiled: Any = numba.njit(nogil=True, forceinline=inline, **options)(function)
-    # Numba offers no public way to give a function another cache.
-    compiled._cache = KernelCache(compiled)
-    return compiled  # type: ignore[no-any-return]
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+        options = {"nopython": True, "nogil": True, "forceinline": inline, **_OPTIONS}
+        super().__init__(function, targetoptions=options)
+        # Numba offers no public way to give a function another cache.
+        self._cache: Any = KernelCache(self)
+
+    def compile(self, signature: Any) -> Any:
+        """Also under NUMBA_DISABLE_JIT: the intrinsics in kernels do not exist as Python."""
+        config: Any = numba.config
+        with global_compiler_lock:
+            disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+            try:
+                return super().compile(signature)
+            finally:
+                config.DISABLE_JIT = disabled

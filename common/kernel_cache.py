@@ -28,6 +28,7 @@ from .files import write_atomically
 # Their functions are known by name and version, so their code is not read.
 _LIBRARIES = {"builtins", "math", "llvmlite", "numba", "numpy"}
 _VERSIONS = (sys.version, llvmlite.__version__, numba.__version__, np.__version__)
+_SWITCHES = ("NUMBA_BOUNDSCHECK", "NUMBA_DEBUGINFO", "NUMBA_OPT")
 
 
 class KernelCache(caching.NullCache):
@@ -59,7 +60,7 @@ class KernelCache(caching.NullCache):
         fields = [
             list(getattr(each, "fields", ())) for each in getattr(signature, "args", signature)
         ]
-        machine = (_VERSIONS, context.codegen().magic_tuple(), os.environ.get("NUMBA_BOUNDSCHECK"))
+        machine = (_VERSIONS, context.codegen().magic_tuple(), *map(os.environ.get, _SWITCHES))
         key = self._keys[signature] = _hash([digest, repr((signature, fields, machine))])
         # Machine code is linked by name, and closures of one function would all have the same.
         self._kernel.py_func.__qualname__ = f"{self._name}_{key[:12]}"

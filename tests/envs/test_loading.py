@@ -18,6 +18,14 @@ for game in (jug, agurk):
     game.batch(2).reset()
 print(*sys.modules)
 """
+CHECKSUM = """
+import zlib
+from jugurk.envs import jug
+
+batch = jug.batch(16, seed=1, dtype="uint8")
+batch.reset()
+print([zlib.crc32(batch.step_randomly().observation) for _ in range(40)])
+"""
 PACKAGE = {
     "__init__.py": "",
     "constants.py": "BASE = 100",
@@ -98,3 +106,32 @@ def test_the_kernel_cache_follows_callees_and_constants_in_other_files(tmp_path,
     assert after_editing("unrelated.py", "1", "2") == answers("101", "cached")
     assert after_editing("constants.py", "100", "200") == answers("201", "compiled")
     assert after_editing("callee.py", "+ 1", "+ 2") == answers("202", "compiled")
+
+
+def test_the_package_registers_its_games_without_pytorch(tmp_path):
+    code = "import sys, gymnasium, jugurk; gymnasium.make('jugurk/Jug-v0'); print(*sys.modules)"
+    assert "torch" not in output_of(code, tmp_path)
+
+
+@pytest.mark.slow
+def test_another_processor_and_numbas_switch_change_no_result(tmp_path, monkeypatch):
+    expected = output_of(CHECKSUM, tmp_path)
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    assert output_of(CHECKSUM, tmp_path) == expected
+
+
+def test_with_nowhere_to_write_kernels_compile_and_one_warning_says_so(tmp_path):
+    for name, source in PACKAGE.items():
+        (tmp_path / "tiny").mkdir(exist_ok=True)
+        (tmp_path / "tiny" / name).write_text(source)
+    # Permissions do not bind the root user, so the refusal is made here.
+    refusing = """
+import tempfile, warnings
+def refuse(**_): raise PermissionError
+tempfile.TemporaryFile = refuse
+warnings.simplefilter("always")
+warnings.showwarning = lambda message, *_: print("NUMBA_CACHE_DIR" in str(message))
+"""
+    printed = output_of(refusing + CALL, tmp_path)
+    assert printed == ["True", "101", "compiled", "101", "compiled", "7", "compiled"]
