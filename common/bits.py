@@ -67,7 +67,9 @@ def copy_record(_typing: Any, out: Any, record: Any) -> Any:
     """Copy a record to another of the same type."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        cgutils.raw_memcpy(builder, *arguments, context.get_constant(types.intp, record.size), 1)
+        target, source = arguments
+        size = context.get_constant(types.intp, record.size)
+        cgutils.raw_memcpy(builder, target, source, size, 1)
 
     return types.void(out, record), generate
 

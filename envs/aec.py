@@ -128,12 +128,15 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
     def observe(self, agent: str) -> dict[str, Array]:
         self._observer[0] = seat = self._seat_of(agent)
         self._observe()
-        seen = {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
+        seen: dict[str, Array] = {
+            "observation": self._observation.copy(),
+            "action_mask": self._mask.copy(),
+        }
         if self.history:
             seen["history"] = self._story.history(seat, self.history)
         return seen
 
-    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         self._require_deal("agent_iter()")
         return self._agents_in_turn(max_iter)
 

@@ -62,10 +62,10 @@ class Collector:
         self, networks: Sequence[Forward], generator: np.random.Generator, most_steps: float
     ) -> tuple[Batch, Played]:
         """`networks` are the policy, the critic and the magnet."""
-        shares = len(self._rollouts)
+        shares, (policy, critic, magnet) = len(self._rollouts), networks
         generators = [generator, *generator.spawn(shares - 1)]
         jobs = [
-            functools.partial(self._collect, share, *networks, own, most_steps)
+            functools.partial(self._collect, share, policy, critic, magnet, own, most_steps)
             for share, own in enumerate(generators)
         ]
         finished, played = zip(*side_by_side(jobs, shares), strict=True)

@@ -89,7 +89,7 @@ class Minibatch:
 
 def zero_head(inputs: int, outputs: int, device: torch.device) -> nn.Module:
     """It draws no random numbers, so it is the same whenever and wherever it is made."""
-    head: nn.Module = nn.utils.skip_init(nn.Linear, inputs, outputs, device=device)  # type: ignore[no-untyped-call]
+    head: nn.Module = nn.utils.skip_init(nn.Linear, inputs, outputs, device=device)
     for parameter in head.parameters():
         nn.init.zeros_(parameter)
     return head

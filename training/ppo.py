@@ -124,6 +124,7 @@ class Updater:
         for _ in range(settings.epochs):
             batches = np.array_split(generator.permutation(finished), settings.minibatches)
             # The two networks share nothing, but ranks must exchange gradients in one order.
+            jobs: list[Callable[[], list[dict[str, float]]]]
             jobs = [functools.partial(list, map(learn, batches)) for learn in learners]
             for steps in side_by_side(jobs, threads if self._ranks.count == 1 else 1):
                 for name, value in (point for step in steps for point in step.items()):
@@ -197,10 +198,11 @@ class Updater:
                 settings.action_values,
             )
             terms, curves = loss_terms(batch, weights)
-            total, own = torch.stack(list(terms.values())).sum(), {}
+            total = torch.stack(list(terms.values())).sum()
+            own: dict[str, torch.Tensor] = {}
             if self._loss:
                 total, own = users_loss(f"loss {settings.loss!r}", self._loss, batch, terms)
-            total.backward()  # type: ignore[no-untyped-call]
+            total.backward()
             policy.eval()
             curves |= own
         values = {name: float(value.detach()) for name, value in curves.items()}

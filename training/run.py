@@ -132,9 +132,9 @@ def train_config(
             is_refused = isinstance(answer, bool | np.bool_) and not answer
             return [bool(signals) or should_stop(), is_refused, time.monotonic() > deadline]
 
-        results, reason = _learn(learner, folder, writer, show, reasons)
+        results, stopped_by = _learn(learner, folder, writer, show, reasons)
     finished = learner.progress == 1
-    stopped_by = None if finished else reason
+    stopped_by = None if finished else stopped_by
     return Run(folder.path, learner.steps, learner.seconds, finished, results, stopped_by)
 
 

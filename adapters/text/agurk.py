@@ -15,7 +15,8 @@ from .spelling import ARTICLE, CARD_OR_RANK, name_of
 class AgurkSituation(Situation):
     move_pattern = re.compile(
         # Without a verb, a card must stand alone: sentences name other cards too.
-        r"(?:(?P<verb>\b(?:play|lay|lead|discard|choose|pick|go)(?:ing)?(?: with)?:? (?!(?-i:as) \w))"
+        r"(?:(?P<verb>\b(?:play|lay|lead|discard|choose|pick|go)(?:ing)?"
+        r"(?: with)?:? (?!(?-i:as) \w))"
         rf"|^[ -]*){ARTICLE}(?P<card>{CARD_OR_RANK})(?(verb)|(?=[ .!]*$|,? or\b| - ))"
         rf"(?P<more>(?:,| and|) {ARTICLE}{CARD_OR_RANK}[ .!]*$)?",
         re.IGNORECASE,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.arrays import Array, Record
+from ...common.arrays import Array, Record, signed
 from ...common.bits import move_items, scratch, zero_items
 from ...common.compiler import inlined, kernel
 from ...common.options import whole_number
@@ -82,7 +82,7 @@ def recorder_for(events: Events) -> Recorder:
         news = scratch(log, most)
         for observer in range(np.uint64(state.players)):
             size = 0 if action == NEW_GAME else sizes[table, observer]
-            for index in range(append(state, seat, action, np.int64(observer), news, 0)):
+            for index in range(append(state, seat, action, signed(observer), news, 0)):
                 place = size if size < length else size - length
                 log[table, observer, np.uint64(place)] = news[index]
                 size = size + 1 if size + 1 < 2 * length else length

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...common.arrays import Record
+from ...common.arrays import Record, signed
 from ...common.bits import copy, count, nth, packed
 from ...common.compiler import inlined, kernel
 from .chance import below
@@ -43,8 +43,8 @@ def compile_step(game: Game) -> Callable[[int, int, Any], None]:
                 for each in range(state.players):
                     recall(history, table, each, final[table, each])
                 record(state, seat, NEW_GAME, history, table)
-        seats[table] = to_act = np.uint8(state.seat)
-        observe(state, np.int64(to_act), observations[table])
+        seats[table] = to_act = signed(np.uint8(state.seat))
+        observe(state, to_act, observations[table])
         copy(masks[table], state.legal)
         if history is not None:
             recall(history, table, to_act, latest[table])

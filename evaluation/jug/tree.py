@@ -97,7 +97,8 @@ class _Walk(NamedTuple):
             np.zeros(depths, np.int16),
             np.ones(depths),
             np.zeros((depths, 2), np.uint64),
-            *np.zeros((2, depths, 2), np.int64),
+            np.zeros((depths, 2), np.int64),
+            np.zeros((depths, 2), np.int64),
             jug.GAME.events.records(columns),
             columns,
         )

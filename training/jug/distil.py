@@ -77,7 +77,7 @@ def _loss(student: Perceptron, smoother: Perceptron, lessons: _Lessons) -> Tenso
     (logits, value), (_, smooth) = student(lessons.features), smoother(lessons.features)
     logs = masked(logits, lessons.available).log_softmax(1)
     losses = -(lessons.probabilities * logs).sum(1) + _VALUE_WEIGHT * (value - smooth.detach()) ** 2
-    return (losses + lessons.is_self_play * (smooth - lessons.returns) ** 2).mean()
+    return torch.mean(losses + lessons.is_self_play * (smooth - lessons.returns) ** 2)
 
 
 @torch.no_grad()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.arrays import Array, Record
+from ...common.arrays import Array, Record, signed
 from ...common.bits import count, lowest
 from ...common.compiler import inlined, kernel
 from ...envs.core.cards import ALL_RANKS, CARDS, RANKS
@@ -75,7 +75,7 @@ def _play_game(state: Record, duel: Duel) -> float:
     stalls = uniform(key, 3) < 0.4
     memory, trust = 0, 1.0
     while not is_over(state) and (state.turn < _LONGEST_GAME or not duel.wandering):
-        key, seat = branch(key, 9), np.int64(state.seat)
+        key, seat = branch(key, 9), signed(state.seat)
         side = seat ^ agents_seat
         weights = (1.0, trust) if seat == wanderer else (trust, 1.0)
         moves = _study(state, duel, side, memory, weights)
@@ -86,7 +86,7 @@ def _play_game(state: Record, duel: Duel) -> float:
             move, trust = _any_of(moves, uniform(key, 3)), _OFF_PATH
         if move == DRAWS:
             apply(state, DRAW)
-            memory = memory if side else drew(np.int64(state.draws[seat]))
+            memory = memory if side else drew(signed(state.draws[seat]))
             continue
         memory = memory if side else aged(memory)
         sort = _make_lay(state, move, uniform(key, 4))
@@ -103,7 +103,7 @@ def _study(state: Record, duel: Duel, side: int, memory: int, weights: tuple[flo
     """Work out this turn's lay and its answer, learn from them, and return the open moves."""
     seat, suit, lay, answer = state.seat, _suit(state), duel.lay, duel.answer
     own, other = _cards(state, seat, suit), _cards(state, 1 - seat, suit)
-    turn = Turn(np.int64(state.draws[seat]), drew(np.int64(state.draws[1 - seat])), memory)
+    turn = Turn(signed(state.draws[seat]), drew(signed(state.draws[1 - seat])), memory)
     layer, answerer = duel.strategies[side], duel.strategies[1 - side]
     layers_pace, answerers_pace = duel.paces[side], duel.paces[1 - side]
     may_draw = turn.draws < _MAX_DRAWS and state.dealt < CARDS
@@ -236,7 +236,7 @@ def _learn_value(values: Array, mover: int, other: int, turn: Turn, side: int, t
 @kernel
 def _make_lay(state: Record, move: int, chance: float) -> int:
     """Pick and announce. Returns the sort of claim that the answerer sees."""
-    seat, suit, face_up = state.seat, _suit(state), 1 << np.int64(state.face_up)
+    seat, suit, face_up = state.seat, _suit(state), 1 << signed(state.face_up)
     exposed, own = state.exposed[seat], state.hands[seat] | state.on_pile[seat]
     for _ in range(counts.lay_size(move, count(state.hands[seat]))):
         free = state.hands[seat] & ~state.picked
@@ -258,7 +258,7 @@ def _suit(state: Record) -> int:
 @inlined
 def _claimed(state: Record) -> int:
     """The cards named on this pile."""
-    return int(np.int64(state.claims[0] | state.claims[1]) << state.face_up // RANKS * RANKS)
+    return int(signed(state.claims[0] | state.claims[1]) << state.face_up // RANKS * RANKS)
 
 
 @inlined

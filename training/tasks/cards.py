@@ -10,7 +10,7 @@ from ...agents import Policy, make, names
 from ...agents.neural.encoding import Encoding
 from ...agents.neural.summary import SUMMARIES
 from ...agents.seating import NOBODY, Seating, longest_history
-from ...common.arrays import Array
+from ...common.arrays import Array, signed
 from ...common.compiler import kernel
 from ...envs.core.events import NEW_GAME, NO_EVENTS
 from ...envs.core.game import Game, GameRules, game_of
@@ -203,7 +203,7 @@ def _compile_loops(game: Game, aids: Aids, encoding: Encoding) -> _Loops:
         row = 0
         for table in tables:
             state = states[table]
-            observe(state, np.int64(state.seat), seen[0])
+            observe(state, signed(state.seat), seen[0])
             encode(seen[0], state.legal, encoded[row], choices[table])
             if mark_available(choices[table], out.available[row]):
                 write_privileged(state, out.features[row, first_privileged:])
