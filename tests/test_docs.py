@@ -6,9 +6,12 @@ import re
 import subprocess
 import sys
 import textwrap
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
+
+from jugurk.envs import toolkit
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,17 +47,18 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     )
 
 
-SECTIONS = {
-    package: section
-    for section in (ROOT / "docs" / "api.md").read_text("utf-8").split("\n## ")[1:]
-    for package in re.findall(r"`jugurk\.([\w.]+)`", section.partition("\n")[0])
-}
+SECTIONS = defaultdict(str)
+for section in (ROOT / "docs" / "api.md").read_text("utf-8").split("\n## ")[1:]:
+    for package in re.findall(r"`jugurk\.([\w.]+)`", section.partition("\n")[0]):
+        SECTIONS[package] += section
 
 
-@pytest.mark.parametrize(
-    "package",
-    sorted({"envs.jug", "envs.agurk", "agents", "evaluation", "training", "explore", *SECTIONS}),
-)
+def test_the_page_on_new_games_names_the_whole_toolkit():
+    page = (ROOT / "docs" / "new-games.md").read_text("utf-8")
+    assert not [name for name in toolkit.__all__ if not re.search(rf"[`(@]{name}\b", page)]
+
+
+@pytest.mark.parametrize("package", sorted(SECTIONS.keys() - {"envs.toolkit"}))
 def test_the_reference_lists_every_public_name_with_its_arguments(package):
     module = importlib.import_module(f"jugurk.{package}")
     listed = dict(re.findall(r"^\| `(\w+)(?:\((.*?)\))?` \|", SECTIONS[package], re.MULTILINE))

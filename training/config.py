@@ -18,7 +18,7 @@ from ..common.files import read_toml, users_path
 from ..common.options import Options, suggestion, whole_number, word
 from ..envs.core.game import GAMES, GameRules, game_named
 from .settings import Settings
-from .tasks.cards import CardTask
+from .tasks.card_task import CardTask
 from .tasks.poker import POKER_GAMES, PokerTask
 from .tasks.task import Task
 

@@ -20,7 +20,7 @@ from ..common.progress import progress_bar
 from ..envs.core.game import GameRules
 from .checks import check, replaced
 from .config import Config, ConfigSource
-from .curves import CurveWriter
+from .curve_writer import CurveWriter
 from .distributed import joined
 from .folder import RunFolder
 from .hardware import device_named

@@ -3,8 +3,8 @@
 from ...common.extras import needs_extra
 
 with needs_extra("openspiel", "the OpenSpiel adapter"):
-    from .games import game, register_games
     from .policies import from_policy, to_policy
+    from .spiel_game import game, register_games
 
 __all__ = ["from_policy", "game", "to_policy"]
 

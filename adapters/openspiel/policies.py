@@ -14,8 +14,8 @@ from ...agents.registry import AgentSpec, make
 from ...common.arrays import Array
 from ...envs.core.events import Event
 from ...envs.core.game import GameRules
-from .games import HISTORY, Game, State, game
 from .node import events_in
+from .spiel_game import HISTORY, Game, State, game
 
 _MOST_KNOWN = 50_000
 

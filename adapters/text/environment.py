@@ -14,8 +14,8 @@ from ...envs.aec import CardEnv
 from ...envs.core.events import Event
 from ...envs.core.game import GameRules, game_of
 from .prompt import RECALL, prompt
-from .reading import MAX_ANSWER
 from .referee import Referee
+from .replies import MAX_ANSWER
 from .situation import SITUATIONS, Situation
 
 _LONGEST_EVENT, _LONGEST_REST = 300, 5000

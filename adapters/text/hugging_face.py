@@ -9,9 +9,9 @@ from ...common.extras import needs_extra
 from ...common.files import users_path
 from ...common.options import option
 from ...envs.core.game import GameRules
+from .model_options import Settings
 from .player import Chat, Messages
 from .prompt import retry
-from .settings import Settings
 from .situation import BadMove, Situation
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from ...common.options import whole_number
 from ...envs.core.events import Event
 from ...envs.core.game import GameRules, game_of
 from .prompt import RECALL, prompt
-from .reading import read_move
 from .referee import Referee
+from .replies import read_move
 from .situation import SITUATIONS, Actions, Situation
 
 Messages: TypeAlias = list[dict[str, str]]

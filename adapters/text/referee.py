@@ -5,7 +5,7 @@ import numpy as np
 from ...agents.contract import Forfeit
 from ...common.options import one_of
 from .prompt import retry
-from .reading import read_move
+from .replies import read_move
 from .situation import Actions, BadMove, Situation
 
 _COUNTS = ("questions", "unreadable", "ambiguous", "illegal", "retries", "random_moves")

@@ -9,8 +9,8 @@ from ...agents.contract import AgentError, ServiceError
 from ...common.extras import needs_extra
 from ...common.options import option
 from ...envs.core.game import GameRules
+from .model_options import Settings
 from .player import Chat, Messages
-from .settings import Settings
 
 # Servers that need no key are given one such as "x", which is no secret and is in every reply.
 _SHORTEST_SECRET = 6

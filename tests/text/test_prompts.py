@@ -9,7 +9,7 @@ from chat_server import offered
 
 from jugurk.adapters import text
 from jugurk.adapters.text.prompt import prompt
-from jugurk.adapters.text.reading import read_move
+from jugurk.adapters.text.replies import read_move
 from jugurk.adapters.text.situation import SITUATIONS
 from jugurk.envs import agurk, jug
 from jugurk.envs.aec import CardEnv

@@ -22,7 +22,7 @@ from jugurk.cli.main import main
 from jugurk.envs import jug
 from jugurk.training import Settings, hardware, train
 from jugurk.training.learner import Learner
-from jugurk.training.tasks.cards import CardTask
+from jugurk.training.tasks.card_task import CardTask
 
 SHORT = {"steps": 2000, "evaluations": 0}
 

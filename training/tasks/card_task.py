@@ -21,7 +21,7 @@ from ...evaluation import play_match
 from ..buffer import Decisions, Widths, mark_available
 from ..settings import Settings
 from .aids import AIDS, Aids
-from .opponents import Opponents
+from .fixed_opponents import Opponents
 from .shaping import Steps, pay_by_deeds, pay_by_function
 from .task import Outcome
 

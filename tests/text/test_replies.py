@@ -2,7 +2,7 @@
 
 import pytest
 
-from jugurk.adapters.text.reading import read_move
+from jugurk.adapters.text.replies import read_move
 from jugurk.adapters.text.situation import SITUATIONS, BadMove
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.cards import parse_card
