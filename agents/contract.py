@@ -179,7 +179,7 @@ class Agent:
         row = _first_row_out_of_range(observations)
         if row >= 0:
             stray = observations[row, np.abs(observations[row] - 0.5).argmax()]
-            raise ValueError(
+            raise AgentError(
                 f"observation {row} holds {stray:g}; an agent needs the game's own numbers, "
                 "from 0 to 1, or round(255 * value) with the type uint8"
             )

@@ -12,23 +12,22 @@ from .kernel_cache import KernelCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counting, array arguments cost nothing to pass on.
-_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy", "nogil": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that releases the GIL and allocates no arrays."""
-    return cast(Function, _Kernel(function, inline=False))
+    return cast(Function, _Kernel(function, {}, _OPTIONS | {"forceinline": False}))
 
 
 def inlined(function: Function) -> Function:
     """A kernel that is compiled into each of its callers, for the hottest paths."""
-    return cast(Function, _Kernel(function, inline=True))
+    return cast(Function, _Kernel(function, {}, _OPTIONS | {"forceinline": True}))
 
 
 class _Kernel(CPUDispatcher):
-    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
-        options = {"nopython": True, "nogil": True, "forceinline": inline, **_OPTIONS}
-        super().__init__(function, targetoptions=options)
+    def __init__(self, function: Any, local_types: Any, options: dict[str, Any]) -> None:
+        super().__init__(function, local_types, options | {"nopython": True})
         # Numba offers no public way to give a function another cache.
         self._cache: Any = KernelCache(self)
 

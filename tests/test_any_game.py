@@ -112,7 +112,7 @@ def test_an_outside_game_is_trained_and_exploited(tmp_path):
     settings = TINY | {"steps": 30_000, "progress": False}
     run = train("dare", tmp_path / "run", rules=rules, **settings)
     assert play_match(run, "random", rules).interval[0] > 0.1
-    assert exploit("random", rules, games=4000, **settings).interval[0] > 0.1
+    assert exploit("random", rules, games=20_000, **settings).interval[0] > 0.1
 
 
 @pytest.mark.slow

@@ -34,13 +34,11 @@ def register_games() -> None:
     for name in GAMES:
         # A game without a dealer is refused when it is asked for.
         with contextlib.suppress(ValueError):
-            pyspiel.register_game(
-                _game_type(name), _LOADERS.setdefault(name, functools.partial(Game, name))
-            )
-
-
-# OpenSpiel's register outlives the interpreter, and must not be left with the last reference.
-_LOADERS: dict[str, Any] = {}
+            kind = _game_type(name)
+            loader: Any = functools.partial(Game, name)
+            # OpenSpiel's register outlives Python, and aborts if its reference is the last.
+            loader.itself = loader
+            pyspiel.register_game(kind, loader)
 
 
 class Game(pyspiel.Game):  # type: ignore[misc]

@@ -20,14 +20,16 @@ from jugurk.envs import agurk, jug
 ROOT = Path(__file__).parents[2]
 RECORDED = ROOT / "tests" / "samples" / "ladder-answers.json"
 
-BUILT_IN = [(game, name) for game in GAMES for name in LADDER[game]]
-FROZEN = [(game, name) for game, name in BUILT_IN if name != "trained"]
+# `equilibrium` plays one small game, and the exact best response holds it to its name.
+BUILT_IN = [(game, name) for game in GAMES for name in agents.names(GAMES[game].Rules())]
+# tests/released holds `trained-v0` to the first release's answers.
+FROZEN = [(game, name) for game, name in BUILT_IN if not name.startswith("trained")]
 PINNED_RULES = {
     "jug": [jug.Rules(), jug.Rules(players=4, variant="hide"), jug.Rules(max_cards=1)],
     "agurk": [agurk.Rules(), agurk.Rules(players=2), agurk.Rules(beat="highest", may_duck=True)],
 }
 
-pytestmark = pytest.mark.filterwarnings("ignore:the agent .trained. was not trained for")
+pytestmark = pytest.mark.filterwarnings("ignore:the agent .trained.* was not trained for")
 each_agent = pytest.mark.parametrize(("game", "name"), BUILT_IN)
 
 
@@ -105,7 +107,7 @@ def test_a_new_process_unpickles_agents_without_pytorch():
     assert printed.decode().strip() == f"{[agent.sample(*rows).tolist() for agent in team]} False"
 
 
-@each_agent
+@pytest.mark.parametrize(("game", "name"), [(g, name) for g in GAMES for name in LADDER[g]])
 def test_the_manual_describes_it(game, name):
     manual = (ROOT / "docs" / "agents.md").read_text(encoding="utf-8")
     assert f"| `{name}` |" in manual

@@ -44,5 +44,6 @@ def test_a_bad_budget_is_named(budget):
 @pytest.mark.parametrize("fill", [0, 0.5, 1, -1, 1e9, np.nan])
 def test_an_observation_from_no_game_is_refused(game, fill):
     _, observations, masks = positions(game.Rules(), rows=1, steps=0)
-    with pytest.raises(agents.AgentError, match="no game fits this observation"):
+    cause = "no game fits this observation" if 0 <= fill <= 1 else "from 0 to 1"
+    with pytest.raises(agents.AgentError, match=cause):
         agents.make("search", game.Rules()).probabilities(np.full_like(observations, fill), masks)

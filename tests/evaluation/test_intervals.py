@@ -21,7 +21,8 @@ def test_a_clean_sweeps_interval_is_clopper_and_pearsons():
 
 
 def test_a_rate_over_equal_groups_has_the_interval_of_the_groups_own_rates():
-    found = rate_interval(np.append(4 * VALUES, 0), np.array([4, 4, 4, 4, 4, 0]), is_share=False)
+    out_of = np.array([4, 4, 4, 4, 4, 0])
+    found = rate_interval(np.append(4 * VALUES, 0), out_of, samples=6, is_share=False)
     assert found == pytest.approx(stats.ttest_1samp(VALUES, 0).confidence_interval())
 
 
@@ -37,11 +38,11 @@ def test_a_rate_over_equal_groups_has_the_interval_of_the_groups_own_rates():
 )
 def test_a_shares_interval_is_wilsons_for_as_many_trials_as_the_groups_are_worth(times, trials):
     share, spread = sum(times) / 40, stats.t.ppf(0.975, 3)
-    low, high = rate_interval(np.array(times), np.full(4, 10), is_share=True)
+    low, high = rate_interval(np.array(times), np.full(4, 10), samples=4, is_share=True)
     assert low <= share < high
     for end in (low, high):
         assert abs(end - share) == pytest.approx(spread * np.sqrt(end * (1 - end) / trials))
 
 
 def test_one_group_gives_no_interval():
-    assert rate_interval(np.array([3, 0]), np.array([5, 0]), is_share=True) is None
+    assert rate_interval(np.array([3, 0]), np.array([5, 0]), samples=2, is_share=True) is None

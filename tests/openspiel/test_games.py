@@ -5,6 +5,8 @@ import copy
 import itertools
 import math
 import pickle
+import subprocess
+import sys
 import random
 from pathlib import Path
 
@@ -257,3 +259,12 @@ def test_a_public_observer_sees_no_hand():
         assert "3C" not in make_observation(game, public).string_from(state, 0)
     assert "3C" in state.observation_string(0)
     assert "3C" not in state.observation_string(1)
+
+
+def test_python_exits_cleanly_even_if_it_must_empty_the_adapters_module():
+    # A module that something still holds at exit loses its globals.
+    program = (
+        "import ctypes, jugurk.adapters.openspiel.spiel_game as module;"
+        "ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
