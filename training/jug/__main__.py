@@ -10,14 +10,14 @@ from .distil import distil
 from .league import solve
 from .observed import StrategyPolicy
 
-GUESTS = {"trained-v0": 0.2}
+GUESTS = {"trained-v0": 0.3}
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m jugurk.training.jug", description=__doc__)
     parser.add_argument("out", type=users_path, help="the checkpoint to write")
-    parser.add_argument("--rounds", type=int, default=6, help="exploiters to bring in, in turn")
-    parser.add_argument("--games", type=int, default=300_000, help="games in each round")
+    parser.add_argument("--rounds", type=int, default=18, help="exploiters to bring in, in turn")
+    parser.add_argument("--games", type=int, default=400_000, help="games in each round")
     parser.add_argument("--seed", type=int, default=1)
     chosen = parser.parse_args(arguments)
     if chosen.out.exists() or not chosen.out.parent.is_dir():
@@ -28,7 +28,7 @@ def main(arguments: list[str] | None = None) -> None:
     say = functools.partial(print, flush=True)
     strategy = solve(chosen.rounds, chosen.games, GUESTS, chosen.seed, say)
     teacher = StrategyPolicy(strategy)
-    distil(teacher, chosen.rounds, chosen.games // 10, chosen.seed, say).save(chosen.out)
+    distil(teacher, chosen.rounds, max(chosen.games // 20, 1), chosen.seed, say).save(chosen.out)
 
 
 if __name__ == "__main__":
