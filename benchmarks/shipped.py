@@ -7,6 +7,7 @@ from ablations import SEED, shown
 from jugurk import agents
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import play_match
+from jugurk.training.config import resolve
 
 TABLES = {
     **{f"jug-{n}": jug.Rules(players=n) for n in range(2, 6)},
@@ -15,27 +16,36 @@ TABLES = {
 }
 
 
+def met_in_training(table: str) -> set[str]:
+    configs = {"jug-3": "jug-many", "jug-4": "jug-many", "jug-5": "jug-many"}
+    config = "jug-hide" if table.startswith("hide") else configs.get(table)
+    return set(resolve("jug", config).settings.opponents) if config else set()
+
+
+def row(table: str, games: int, search_games: int) -> str:
+    rules, cells, means = TABLES[table], {}, {}
+    counts = {"heuristic": games, "trained-v0": games, "search": search_games}
+    for name in agents.names(rules):
+        if name != "trained":
+            match = play_match("trained", name, rules, counts.get(name, 2000), SEED)
+            cells[name], means[name] = shown(match.mean_return, match.interval), match.mean_return
+    others = means.keys() - counts.keys()
+    strangers = others - met_in_training(table)
+    hardest = (min(sorted(names), key=means.__getitem__) for names in (others, strangers))
+    named = (f"`{name}` {cells[name]}" for name in hardest)
+    return f"| {' | '.join((table, *map(cells.__getitem__, counts), *named))} |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--games", type=int, default=20_000)
     parser.add_argument("--search-games", type=int, default=200, help="`search` is slow")
     arguments = parser.parse_args()
-    print("| table | against `heuristic` | against `search` | the hardest of the others |")
-    print("| --- | --- | --- | --- |")
+    print("| table | `heuristic` | `trained-v0` | `search` | the hardest style | and unmet |")
+    print("| --- " * 6 + "|")
     for table in arguments.only:
-        rules, cells, means = TABLES[table], {}, {}
-        for name in agents.names(rules):
-            games = {"heuristic": arguments.games, "search": arguments.search_games}
-            if name != "trained":
-                match = play_match("trained", name, rules, games.get(name, 2000), SEED)
-                cells[name], means[name] = (
-                    shown(match.mean_return, match.interval),
-                    match.mean_return,
-                )
-        hardest = min(means.keys() - {"heuristic", "search"}, key=means.__getitem__)
-        row = (table, cells["heuristic"], cells["search"], f"`{hardest}` {cells[hardest]}")
-        print(f"| {' | '.join(row)} |", flush=True)
+        print(row(table, arguments.games, arguments.search_games), flush=True)
 
 
 if __name__ == "__main__":
