@@ -109,7 +109,8 @@ class Batch:
         tables, step, game = self._tables, self._step, self._tables.game
         histories = map(game.events.records, (step.history, step.final_history))
         outputs = (game.overlay(step.observation), *step[1:], step.game, *histories)
-        arguments = (tables.states, self._actions, self._dice, outputs, tables.history)
+        movers = np.zeros(self.tables, np.int8)
+        arguments = (tables.states, movers, self._actions, self._dice, outputs, tables.history)
         return Crew(compile_step(game), self.tables, self.threads, arguments)
 
     def _observe_afresh(self) -> Step:

@@ -18,17 +18,11 @@ from ..agents.neural.perceptron import (
     output,
     softmax_over,
 )
-from ..agents.neural.products import (
-    BLOCK,
-    add_product,
-    add_transposed_product,
-    padded_zeros,
-    prefetch,
-    prefetch_row,
-)
+from ..agents.neural.products import BLOCK, add_product, add_transposed_product, padded_zeros
 from ..common.arrays import Array
 from ..common.bits import write
 from ..common.compiler import inlined, kernel
+from ..common.prefetch import prefetch, prefetch_row
 from .advantages import Estimates
 from .buffer import Decisions
 from .loss import POLICY_CURVES, VALUE_CURVE, Coefficients

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...common.arrays import Array
 from ...common.compiler import inlined, kernel
-from .products import BLOCK, add_product, dot, padded_zeros, prefetch_row
+from ...common.prefetch import prefetch_row
+from .products import BLOCK, add_product, dot, padded_zeros
 
 
 class Layers(NamedTuple):

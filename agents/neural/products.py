@@ -15,13 +15,14 @@ from numba.core import cgutils
 from ...common.arrays import Array
 from ...common.bits import intrinsic
 from ...common.compiler import inlined, kernel
+from ...common.vectors import call
 from ...envs.core.reading import marked
 
 BLOCK = 64
 """Rows are worked on so many at a time, and every width is padded to a multiple of it."""
 _CACHE_LINE = 16
 _VECTOR = ir.VectorType(ir.FloatType(), BLOCK)
-_MULTIPLY_ADD = f"fmuladd.v{BLOCK}f32"
+_MULTIPLY_ADD = f"llvm.fmuladd.v{BLOCK}f32"
 
 
 def padded_zeros(rows: int, columns: int) -> Array:
@@ -67,25 +68,6 @@ def dot(left: Array, right: Array) -> np.float32:
     return total
 
 
-@inlined
-def prefetch_row(matrix: Array, row: int) -> None:
-    """Start to bring it into the cache."""
-    for column in range(0, matrix.shape[1], _CACHE_LINE):
-        prefetch(matrix[row], column)
-    prefetch(matrix[row], matrix.shape[1] - 1)
-
-
-@intrinsic
-def prefetch(_typing: Any, values: Any, place: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(values)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        # For reading, into every level of the data cache.
-        _call(builder, "prefetch.p0", ir.VoidType(), address, *map(cgutils.int32_t, (0, 3, 1)))
-
-    return types.void(values, types.int64), generate
-
-
 @intrinsic
 def _dot_block(_typing: Any, left: Any, right: Any, first: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -97,8 +79,8 @@ def _dot_block(_typing: Any, left: Any, right: Any, first: Any) -> Any:
             builder.load(builder.bitcast(at, _VECTOR.as_pointer()), align=4) for at in starts
         )
         terms = _VECTOR.element(0), builder.fmul(*vectors)
-        name = f"vector.reduce.fadd.v{BLOCK}f32"
-        return _call(builder, name, _VECTOR.element, *terms, fastmath=["reassoc"])
+        name = f"llvm.vector.reduce.fadd.v{BLOCK}f32"
+        return call(builder, name, _VECTOR.element, *terms, fastmath=["reassoc"])
 
     return types.float32(left, right, types.int64), generate
 
@@ -135,7 +117,7 @@ def _add_rows(_typing: Any, out: Any, matrix: Any, factors: Any, places: Any) ->
         scale = load(scales, place, _VECTOR.element)
         scale = builder.insert_element(_VECTOR(None), scale, bits.type(0))
         terms = [builder.shuffle_vector(scale, scale, lanes), load(rows, place, _VECTOR)]
-        builder.store(_call(builder, _MULTIPLY_ADD, _VECTOR, *terms, builder.load(total)), total)
+        builder.store(call(builder, _MULTIPLY_ADD, _VECTOR, *terms, builder.load(total)), total)
         builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), left)
         builder.branch(test)
         builder.position_at_end(end)
@@ -143,10 +125,3 @@ def _add_rows(_typing: Any, out: Any, matrix: Any, factors: Any, places: Any) ->
         builder.store(builder.load(total), address, align=4)
 
     return types.void(out, matrix, factors, types.int64), generate
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
-    """One of LLVM's own functions."""
-    kind = ir.FunctionType(result, [each.type for each in arguments])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
-    return builder.call(function, arguments, **flags)

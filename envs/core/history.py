@@ -10,6 +10,7 @@ from ...common.arrays import Array, Record, signed
 from ...common.bits import move_items, scratch, zero_items
 from ...common.compiler import inlined, kernel
 from ...common.options import whole_number
+from ...common.prefetch import prefetch, prefetch_row
 from .cards import NO_CARD
 from .events import FORFEIT, FORFEITED, NEW_GAME, NO_EVENTS, Events, note
 from .game import GameRules, game_of
@@ -109,6 +110,16 @@ def recall(history: History, table: int, seat: int, out: Array) -> None:
     else:
         move_items(out, 0, ring, newer, length - newer)
     move_items(out, length - newer, ring, 0, newer)
+
+
+@inlined
+def prefetch_history(history: History, table: int, reader: int) -> None:
+    """Where every seat's next event goes, and all that `reader` will recall."""
+    log, sizes, length = history
+    for seat in range(sizes.shape[1]):
+        size = sizes[table, seat]
+        prefetch(log[table, seat], size if size < length else size - length)
+    prefetch_row(log[table], reader)
 
 
 @kernel

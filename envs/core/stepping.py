@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ...common.arrays import Record, signed
+from ...common.arrays import Array, Record, signed
 from ...common.bits import copy, count, nth, packed
 from ...common.compiler import inlined, kernel
+from ...common.prefetch import prefetch, prefetch_row
 from .chance import below
 from .events import NEW_GAME
 from .game import Game
-from .history import History, recall, recorder_for
+from .history import History, prefetch_history, recall, recorder_for
 from .state import is_over
+
+# Thousands of tables outgrow the cache, so each one's memory is asked for this many tables early.
+_AHEAD = 5
 
 
 @functools.cache
@@ -23,12 +27,11 @@ def compile_step(game: Game) -> Callable[[int, int, Any], None]:
     record = recorder_for(game.events).record
 
     @inlined
-    def step_table(
-        table: Any, state: Record, action: int, outputs: Any, history: History | None
+    def show_table(
+        table: Any, state: Record, seat: int, action: int, outputs: Any, history: History | None
     ) -> None:
+        """After `seat` has played `action`."""
         observations, masks, seats, rewards, terminated, truncated, games, latest, final = outputs
-        seat = state.seat
-        apply(state, action)
         if history is not None:
             record(state, seat, action, history, table)
         # A loop of constant length, since LLVM vectorises the other at a loss.
@@ -51,16 +54,30 @@ def compile_step(game: Game) -> Callable[[int, int, Any], None]:
 
     @kernel
     def step_tables(first: int, last: int, arguments: Any) -> None:
-        states, actions, dice, outputs, history = arguments
+        states, movers, actions, dice, outputs, history = arguments
         # Unsigned indices need no check for counting from the end.
         tables = range(np.uint64(first), np.uint64(last))
-        if dice[0]:
-            for table in tables:
-                actions[table] = _random_action(states[table], dice[0])
         for table in tables:
-            step_table(table, states[table], actions[table], outputs, history)
+            prefetch(states, signed(table) + _AHEAD)
+            state = states[table]
+            if dice[0]:
+                actions[table] = _random_action(state, dice[0])
+            movers[table] = state.seat
+            apply(state, actions[table])
+        for table in tables:
+            _prefetch_outputs(min(signed(table) + _AHEAD, last - 1), states, outputs, history)
+            show_table(table, states[table], movers[table], actions[table], outputs, history)
 
     return step_tables
+
+
+@inlined
+def _prefetch_outputs(table: int, states: Array, outputs: Any, history: History | None) -> None:
+    observations, latest = outputs[0], outputs[-2]
+    prefetch(observations, table)
+    if history is not None:
+        prefetch_history(history, table, states[table].seat)
+        prefetch_row(latest, table)
 
 
 @inlined

@@ -5,9 +5,9 @@ import copy
 import itertools
 import math
 import pickle
+import random
 import subprocess
 import sys
-import random
 from pathlib import Path
 
 import numpy as np
