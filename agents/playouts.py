@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.arrays import Array, Record
-from ..common.compiler import kernel
+from ..common.bits import count, lowest, packed
+from ..common.compiler import inlined, kernel
 from ..envs.core.chance import branch, uniform
 from ..envs.core.game import Game
 from .script import Rule
@@ -43,6 +44,9 @@ def compile_playouts(game: Game, guide: Guide) -> Callable[..., None]:
         for step in range(_MAX_PLAYOUT_STEPS):
             if is_settled(state):
                 return float(worth(state))
+            if (forced := _only_action(state)) >= 0:
+                apply(state, forced)
+                continue
             observe(state, state.seat, view)
             for action in range(len(weights)):
                 weights[action] = 0
@@ -77,3 +81,13 @@ def compile_playouts(game: Game, guide: Guide) -> Callable[..., None]:
                 totals[move] += play_out(states[1], branch(key, 2 * deal + 1), view, weights)
 
     return try_moves
+
+
+@inlined
+def _only_action(state: Record) -> int:
+    """Or -1 if there is a choice."""
+    legal, choices, action = packed(state.legal), 0, -1
+    for index in range(len(legal)):
+        choices += count(legal[index])
+        action = 64 * index + lowest(legal[index]) if legal[index] else action
+    return action if choices == 1 else -1
