@@ -38,26 +38,30 @@ def compile_playouts(game: Game, guide: Guide) -> Callable[..., None]:
     apply, observe = game.apply, game.observe
     sample, rule, is_settled, worth = guide.sample, guide.rule, guide.is_settled, guide.worth
 
+    @inlined
+    def by_rule(state: Record, threshold: float, view: Record, weights: Array) -> int:
+        observe(state, state.seat, view)
+        for action in range(len(weights)):
+            weights[action] = 0
+        rule(view, state.legal, weights)
+        choice = 0
+        for action in range(len(weights)):
+            if weights[action] > 0:
+                choice = action
+                threshold -= weights[action]
+                if threshold < 0:
+                    break
+        return choice
+
     @kernel
     def play_out(state: Record, key: np.uint64, view: Record, weights: Array) -> float:
         """What seat 0 earns if every seat follows `rule`, each from its own observation."""
         for step in range(_MAX_PLAYOUT_STEPS):
             if is_settled(state):
                 return float(worth(state))
-            if (forced := _only_action(state)) >= 0:
-                apply(state, forced)
-                continue
-            observe(state, state.seat, view)
-            for action in range(len(weights)):
-                weights[action] = 0
-            rule(view, state.legal, weights)
-            threshold, choice = uniform(key, step), 0
-            for action in range(len(weights)):
-                if weights[action] > 0:
-                    choice = action
-                    threshold -= weights[action]
-                    if threshold < 0:
-                        break
+            choice = _only_action(state)
+            if choice < 0:
+                choice = by_rule(state, uniform(key, step), view, weights)
             apply(state, choice)
         return 0.0
 
