@@ -126,9 +126,12 @@ def test_trained_says_once_what_it_was_not_trained_for():
 
 def test_shipped_weights_are_small_and_each_has_the_config_that_made_it():
     assert 0 < sum(path.stat().st_size for path in SHIPPED) < 15_000_000
-    for path in SHIPPED:
+    # The first release's are frozen, and the league is its own command.
+    configured = [path for path in SHIPPED if not path.stem.endswith(("-v0", "-league"))]
+    assert len(configured) == 4
+    for path in configured:
         game = path.stem.partition("-")[0]
         config, saved = resolve(game, path.stem), checkpoint.load(path, game)
-        assert saved.header.rules == [vars(rules) for rules in config.all_rules]
+        assert saved.header.rules == [rules.stored() for rules in config.all_rules]
         assert 0 <= saved.header.steps - config.settings.steps < config.settings.tables
         assert saved.network("policy").hidden == config.settings.hidden
