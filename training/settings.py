@@ -43,7 +43,9 @@ class Settings(Options):
     """Pay for each of the game's named deeds, or your own `module:function(steps)`."""
     callback: str | None = option(None, "a module:function(report) for each update", added=True)
 
-    encoding: Literal["symmetric", "plain"] = option("symmetric", "what the networks are given")
+    encoding: Literal["symmetric", "detailed", "plain"] = option(
+        "symmetric", "what the networks are given"
+    )
     hidden: tuple[int, ...] = option((64, 64), "widths of the policy's layers", 1, MAX_WIDTH)
     critic_hidden: tuple[int, ...] = option((64, 64), "widths of the critic's layers", 1, MAX_WIDTH)
     critic_sees_cards: bool = option(True, "whether the critic is shown the hidden cards")

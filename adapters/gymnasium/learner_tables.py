@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ...agents.contract import sampled
-from ...agents.neural.encoding import CHOICE_TYPE, ENCODINGS, NEVER
+from ...agents.neural.encoding import CHOICE_TYPE, NEVER
 from ...agents.seating import Seating, longest_history
 from ...common.arrays import Array
 from ...common.compiler import kernel
@@ -63,7 +63,9 @@ class LearnerTables:
         self._seat_numbers = {seat_name(seat): seat for seat in range(rules.players)}
         self._reveal = self._checked_reveal(reveal)
         self._encoder = (
-            None if one_of("encoding", encoding, ENCODINGS) == "plain" else Encoder(rules)
+            None
+            if one_of("encoding", encoding, ("plain", "symmetric")) == "plain"
+            else Encoder(rules)
         )
         self._history = checked_length(rules, history)
         self._opponents = Opponents(opponents, opponent_weights, rules)

@@ -12,6 +12,8 @@ from ...envs.core.fields import Field
 from ...envs.core.reading import whole
 from ...envs.jug.rules import ACCEPT, CALL_EXTRA, CALL_JUG, DRAW, MAX_TURNS, SAY, SEATS
 from ..neural.encoding import NEVER, Symmetry
+from . import details
+from .details import add_details
 
 # A trump is a card of the suit, and junk is any other. The rival is the seat that a decision is
 # aimed at: the layer when answering, and else the one who will answer.
@@ -195,4 +197,11 @@ def _other_seats(seen: Record, out: Record, players: int, rival: int, neighbour:
     ))  # fmt: skip
 
 
-SYMMETRY = Symmetry(FIELDS, CHOICE_NAMES, encode)
+@kernel
+def _encode_in_detail(seen: Record, out: Record, choices: Array) -> None:
+    encode(seen, out, choices)
+    add_details(seen, out)
+
+
+_DETAILED = Symmetry((*FIELDS, *details.FIELDS), CHOICE_NAMES, _encode_in_detail)
+SYMMETRY = Symmetry(FIELDS, CHOICE_NAMES, encode, _DETAILED)

@@ -16,7 +16,7 @@ from ...common.compiler import inlined, kernel
 from ...envs.core.fields import Field, layout_of, record_type
 from ...envs.core.game import GAMES, PerGame
 
-ENCODINGS = ("symmetric", "plain")
+ENCODINGS = ("detailed", "symmetric", "plain")
 CHOICE_TYPE = np.int16
 NEVER = -1
 """The choice of an action that is illegal, or that the encoding leaves out."""
@@ -27,6 +27,8 @@ class Symmetry(NamedTuple):
     choice_names: Sequence[str]
     encode: Callable[[Record, Record, Array], None]
     """A kernel that reads an observation, and fills the features and each action's choice."""
+    detailed: "Symmetry | None" = None
+    """The same choices, with more features."""
 
 
 SYMMETRIES: PerGame[Symmetry | None] = PerGame("agents.{game}.encoding:SYMMETRY", lambda _: None)
@@ -35,10 +37,12 @@ SYMMETRIES: PerGame[Symmetry | None] = PerGame("agents.{game}.encoding:SYMMETRY"
 class Encoding:
     """A game's symmetric encoding, or the plain one: the observation, and a choice an action."""
 
-    def __init__(self, game: str, observation_size: int, actions: int, symmetric: bool) -> None:
+    def __init__(self, game: str, observation_size: int, actions: int, name: str) -> None:
         seen = GAMES[game].fields if game in GAMES else [Field("seen", (observation_size,), "")]
-        symmetry = SYMMETRIES[game] if symmetric else None
+        symmetry = None if name == "plain" else SYMMETRIES[game]
         self.name = "symmetric" if symmetry else "plain"
+        if name == "detailed" and symmetry and symmetry.detailed:
+            self.name, symmetry = name, symmetry.detailed
         self.fields = symmetry.fields if symmetry else seen
         self.layout: Mapping[str, slice] = layout_of(self.fields)
         self.choice_names = symmetry.choice_names if symmetry else [*map(str, range(actions))]
@@ -68,8 +72,8 @@ class Encoding:
 
 @functools.cache
 def encoding_for(name: str, game: str, observation_size: int, actions: int) -> Encoding:
-    """The game's `"symmetric"` encoding if it has one and that is asked for, else the plain one."""
-    return Encoding(game, observation_size, actions, name == "symmetric")
+    """The encoding of this name or, if the game has none, the next of `ENCODINGS` that it has."""
+    return Encoding(game, observation_size, actions, name)
 
 
 def _with_mask(encode: Callable[[Record, Record, Array], None]) -> Callable[..., None]:

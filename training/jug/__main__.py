@@ -28,7 +28,7 @@ def main(arguments: list[str] | None = None) -> None:
     say = functools.partial(print, flush=True)
     strategy = solve(chosen.rounds, chosen.games, GUESTS, chosen.seed, say)
     teacher = StrategyPolicy(strategy)
-    distil(teacher, chosen.rounds, max(chosen.games // 20, 1), chosen.seed, say).save(chosen.out)
+    distil(teacher, chosen.rounds, max(chosen.games // 25, 1), chosen.seed, say).save(chosen.out)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ _MINIBATCH = 2048
 _EPOCHS = 2
 _LEARNING_RATE = 6e-3
 _VALUE_WEIGHT = 0.3
-_ENCODING = encoding_for("symmetric", "jug", jug.GAME.observation_size, jug.GAME.actions)
+_ENCODING = encoding_for("detailed", "jug", jug.GAME.observation_size, jug.GAME.actions)
 
 
 class _Lessons(NamedTuple):
