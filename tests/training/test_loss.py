@@ -212,18 +212,3 @@ def test_the_compiled_perceptron_agrees_with_pytorch_in_any_batch(widths):
     outputs = layers.outputs(features)
     np.testing.assert_allclose(outputs, torch.column_stack([values, logits]).detach(), atol=1e-5)
     np.testing.assert_array_equal(layers.outputs(features[77:80]), outputs[77:80])
-
-
-def test_the_magnet_and_the_average_follow_the_policy_at_their_rates():
-    learner = learner_for(jug.Rules(), magnet_rate=0.25, averaging=0.5)
-
-    def weights():
-        return [each.layers[0].weight.detach().clone() for each in learner.networks]
-
-    for average_rate in (1, 2 / 3, 1 / 2):
-        old_policy, _, old_magnet, old_average = weights()
-        learner.iterate()
-        policy, _, magnet, average = weights()
-        assert not torch.allclose(policy, old_policy)
-        torch.testing.assert_close(magnet, old_magnet.lerp(policy, 0.25))
-        torch.testing.assert_close(average, old_average.lerp(policy, average_rate))

@@ -1,0 +1,29 @@
+"""The shipped networks answer as recorded, so that a change to an encoding is noticed."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from released import cases
+
+from jugurk.envs import jug
+from jugurk.evaluation import play_match
+
+RECORDED = Path(__file__).parents[1] / "samples" / "trained-answers.npz"
+
+
+@pytest.mark.filterwarnings("ignore:the agent .* was not trained")
+@pytest.mark.parametrize("table", cases.TABLES)
+def test_each_network_answers_as_recorded(table):
+    with np.load(RECORDED) as recorded:
+        np.testing.assert_allclose(cases.answers("trained", table), recorded[table], 1e-3, 2e-5)
+
+
+def test_two_player_jug_beats_the_heuristic_and_ends_its_games():
+    assert play_match("trained", "heuristic", jug.Rules(), 20_000, seed=1).interval[0] > 0.03
+    assert play_match("trained", "trained", jug.Rules(), 4000).behaviour["truncated"] < 0.02
+
+
+if __name__ == "__main__":
+    # After shipping a network: PYTHONPATH=tests python tests/agents/test_trained.py
+    np.savez_compressed(RECORDED, **{each: cases.answers("trained", each) for each in cases.TABLES})
