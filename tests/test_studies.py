@@ -28,7 +28,7 @@ def test_it_uses_public_names_only(file):
 
 def test_a_fine_makes_lies_rarer(study, tmp_path, monkeypatch):
     monkeypatch.setattr("honesty.GRID", {"shaping.lie": [0.0, -1.0], "seed": [0, 1]})
-    rows = study("honesty")(tmp_path, size=0.02, workers=1).over_seeds("behaviour.lies")
+    rows = study("honesty")(tmp_path, size=0.01, workers=1).over_seeds("behaviour.lies")
     assert rows[-1]["mean"] < rows[0]["mean"]
     assert (tmp_path / "honesty.png").exists()
 
@@ -43,7 +43,7 @@ def test_the_hand_is_predicted_better_than_by_a_coin(study, tmp_path):
 
 
 def test_psro_answers_its_first_mixture(study, tmp_path):
-    assert study("psro")(tmp_path, size=0.3, rounds=2)[0] > 0
+    assert study("psro")(tmp_path, size=0.08, rounds=2)[0] > 0
 
 
 def test_the_learner_beats_its_forgetful_twin(study, monkeypatch):

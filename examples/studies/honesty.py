@@ -14,10 +14,10 @@ COLUMNS = ["behaviour.lies", "behaviour.several", "mean_return", "exploiter_gain
 
 def study(out: Path, size: float = 1.0, workers: int | None = None) -> Sweep:
     small = {"tables": 512, "batch": 8192, "evaluations": 0}
-    attack = {"steps": round(300_000 * size), "games": round(2000 * size), "start": "victim"}
+    attack = {"steps": round(1_500_000 * size), "games": round(2000 * size), "start": "fresh"}
     plan = {
         "game": "jug",
-        "steps": round(700_000 * size),
+        "steps": round(1_400_000 * size),
         **small,
         "grid": GRID,
         # Both judges count the game's own reward, without the fines.

@@ -13,7 +13,7 @@ from jugurk.training import train
 
 
 def study(out: Path, size: float = 1.0, rounds: int = 5) -> list[float]:
-    rules, games, steps = jug.Rules(), round(4000 * size), round(600_000 * size)
+    rules, games, steps = jug.Rules(), round(4000 * size), round(2_400_000 * size)
     population, gains = ["dumper", "never-calls", "calls-extra"], []
     for number in range(1, rounds + 1):
         ratings = play_tournament(population, rules, games, workers=1).ratings
