@@ -50,17 +50,15 @@ def rate(work: Callable[[], int], seconds: float) -> float:
     return steps / elapsed
 
 
-def measure(case: Case, seconds: float, **environment: str) -> Figures:
+def measure(case: Case, seconds: float) -> Figures:
+    environment = {"JAX_PLATFORMS": "cpu"}
     cores = sorted(os.sched_getaffinity(0))[-case.cores :]
     pools = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(case.cores))
     if case.released:
         environment["PYTHONPATH"] = str(_released_package().parent)
     process = subprocess.run(
         [sys.executable, __file__, case.function, json.dumps([*case.arguments, seconds])],
-        env=os.environ
-        | pools
-        | {"JAX_PLATFORMS": "cpu", "LAUNCHED": str(time.time())}
-        | environment,
+        env=os.environ | pools | environment,
         preexec_fn=lambda: os.sched_setaffinity(0, cores),
         capture_output=True,
         text=True,
@@ -81,11 +79,6 @@ def _released_package() -> Path:
             files.extractall(package, filter="data")
         (package / "__init__.py").touch()
     return package
-
-
-def since_launch() -> float:
-    """Seconds since `measure` started this process."""
-    return time.time() - float(os.environ["LAUNCHED"])
 
 
 def measure_in_turn(cases: Iterable[Case], repeats: int, seconds: float) -> Results:

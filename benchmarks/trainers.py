@@ -6,19 +6,15 @@ The first release runs this file too, so it imports only what both have.
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from harness import Figures, since_launch
+from harness import Figures
 
-from jugurk.agents import Policy
-from jugurk.evaluation import play_match
 from jugurk.training import train
 from jugurk.training.config import resolve
-from jugurk.training.learner import Learner
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 
@@ -31,7 +27,6 @@ NETWORKS: dict[str, dict[str, Any]] = {
 QUIET: dict[str, Any] = {"device": "cpu", "progress": False}
 # An update takes a good part of a second, so training is timed for longer than play.
 LONGER = 4
-CHECK_GAMES = 10_000
 
 
 def ours(game: str, kind: str, threads: int, seconds: float) -> Figures:
@@ -54,7 +49,7 @@ def with_snapshots(game: str, folder: str, steps: int, count: int, seed: int, _:
 
 def maskable_ppo(game: str, seconds: float) -> Figures:
     """Whole updates, against `random` because that opponent costs it least."""
-    model = _maskable_ppo(game, "random")
+    model = _maskable_ppo(game)
     # Loading the kernels is not timed.
     model.env.reset()
     model.env.step(np.argmax(model.env.env_method("action_masks"), axis=1))
@@ -64,55 +59,13 @@ def maskable_ppo(game: str, seconds: float) -> Figures:
     return {"rate": model.num_timesteps / elapsed}
 
 
-def race(game: str, trainer: str, seed: int, seconds: float) -> Figures:
-    """Seconds from launch to a policy that beats `heuristic`, with the clock stopped for checks."""
-    rules = resolve(game).all_rules[0]
-    stopped = next_check = 0.0
-    for policy in _policies(game, trainer, seed):
-        elapsed = since_launch() - stopped
-        if elapsed > seconds:
-            break
-        if elapsed >= next_check:
-            # Many looks would pass by luck in the end, so a pass is confirmed on other deals.
-            matches = (play_match(policy, "heuristic", rules, CHECK_GAMES, s) for s in (1, 2026))
-            if all(match.interval[0] > 0 for match in matches):
-                return {"seconds": elapsed}
-            stopped, next_check = since_launch() - elapsed, 1.1 * elapsed
-    return {"seconds": float("inf")}
-
-
-def _policies(game: str, trainer: str, seed: int) -> Iterator[Policy]:
-    """The policy after each update."""
-    if trainer == "maskable_ppo":
-        from sb3_agent import SB3Agent
-
-        model = _maskable_ppo(game, "heuristic", seed)
-        while True:
-            yield SB3Agent(model.learn(1, reset_num_timesteps=False).policy)
-    overrides: dict[str, Any] = {"seed": seed}
-    if trainer == "against_heuristic":
-        # `steps` counts every seat's moves, and here the learner has one seat.
-        default = resolve(game)
-        steps = default.settings.steps * default.all_rules[0].players
-        overrides |= {"opponents": ("heuristic",), "steps": steps}
-    learner = _our_learner(game, **overrides)
-    while learner.progress < 1:
-        learner.iterate()
-        yield learner.policy()
-
-
-def _our_learner(game: str, **overrides: Any) -> Learner:
-    config = resolve(game, overrides=overrides | {"threads": 1, "device": "cpu"})
-    return Learner(config)
-
-
-def _maskable_ppo(game: str, opponents: str, seed: int = 0) -> Any:
+def _maskable_ppo(game: str) -> Any:
     from sb3_contrib import MaskablePPO
     from sb3_vector import SB3Tables
 
     settings = resolve(game).settings
     name = f"jugurk.envs:jugurk/{game.title()}-v0"
-    envs = SB3Tables(name, settings.tables, opponents=opponents)
+    envs = SB3Tables(name, settings.tables, opponents="random")
     layers = {"pi": list(settings.hidden), "vf": list(settings.critic_hidden)}
     return MaskablePPO(
         "MlpPolicy",
@@ -122,6 +75,6 @@ def _maskable_ppo(game: str, opponents: str, seed: int = 0) -> Any:
         batch_size=settings.batch // settings.minibatches,
         n_epochs=settings.epochs,
         policy_kwargs={"net_arch": layers, "activation_fn": torch.nn.ReLU},
-        seed=seed,
+        seed=0,
         device="cpu",
     )
