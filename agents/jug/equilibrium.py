@@ -37,7 +37,8 @@ class Equilibrium:
 def small_flags() -> str:
     """`jug.SMALL` on the command line."""
     usual, small = vars(jug.Rules()), vars(jug.SMALL).items()
-    return " ".join(f"--rules.{name} {value}" for name, value in small if value != usual[name])
+    flags = (f"--rules.{name} {value}" for name, value in small if value != usual[name])
+    return " ".join(flags).replace("_", "-")
 
 
 def save_table(keys: Array, probabilities: Array, path: Path = TABLE) -> None:

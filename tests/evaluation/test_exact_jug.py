@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from jugurk import agents
+from jugurk.cli.main import main
 from jugurk.envs import jug
 from jugurk.envs.core.cards import card_names
 from jugurk.evaluation import exact_best_response, play_match
@@ -117,11 +118,13 @@ def test_the_shipped_equilibrium_gives_nothing_away_and_uses_every_move():
     assert min(rates["honest"], rates["lies"], rates["several"], *answers) > 0.1
 
 
-def test_the_equilibrium_is_for_small_jug_alone():
+def test_the_equilibrium_is_for_small_jug_alone_and_its_refusal_gives_the_flags():
     assert "equilibrium" in agents.names(jug.SMALL)
     assert "equilibrium" not in agents.names(jug.Rules())
-    with pytest.raises(agents.AgentError, match=r"only jug\.SMALL: --rules\.max_turns 3"):
+    with pytest.raises(agents.AgentError, match=r"only jug\.SMALL: ") as refusal:
         agents.make("equilibrium", jug.Rules())
+    flags = str(refusal.value).partition("SMALL: ")[2].split()
+    assert main(["exploit", "jug", "equilibrium", "--exact", *flags]) == 0
 
 
 @pytest.mark.parametrize(
