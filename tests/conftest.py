@@ -1,5 +1,8 @@
 import os
+import sys
+from pathlib import Path
 
+import pytest
 from hypothesis import settings
 
 # Test processes run side by side, so a thread pool in each would only contend. Child
@@ -10,3 +13,14 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 # No deadline, because a test's first example may have to compile the kernels.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module")
+def dare():
+    """The game of examples/third_game.py, registered for one file's tests alone."""
+    from jugurk.envs.core.game import GAMES, game_named
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(Path(__file__).parents[1] / "examples")
+        yield game_named("third_game:dare")
+    del GAMES["dare"], sys.modules["third_game"]

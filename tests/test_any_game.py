@@ -26,17 +26,8 @@ from jugurk.training import exploit, train
 EXAMPLES = Path(__file__).parents[1] / "examples"
 MODULES = {"jug": "jugurk.envs.jug", "agurk": "jugurk.envs.agurk", "dare": "third_game"}
 OPTIONS = {"jug": {"max_turns": 10}, "agurk": {"rounds": 1}, "dare": {"stake": 5}}
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.usefixtures("dare")]
 each_game = pytest.mark.parametrize("name", MODULES)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _dare():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(EXAMPLES)
-        importlib.import_module("third_game")
-        yield
-    del GAMES["dare"]
 
 
 def module_and_rules(name):
@@ -111,8 +102,8 @@ def test_an_outside_game_is_trained_and_exploited(tmp_path):
     _, rules = module_and_rules("dare")
     settings = TINY | {"steps": 30_000, "progress": False}
     run = train("dare", tmp_path / "run", rules=rules, **settings)
-    assert play_match(run, "random", rules).interval[0] > 0.1
-    assert exploit("random", rules, games=20_000, **settings).interval[0] > 0.1
+    assert play_match(run, "random", rules, 20_000).interval[0] > 0.1
+    assert exploit("random", rules, games=4000, **settings).interval[0] > 0.1
 
 
 @pytest.mark.slow
