@@ -44,5 +44,5 @@ $(BIN)/python:
 
 # A stamp for each extra that is installed. "core" is the package alone.
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.$(if $(filter core,$*),,[$*])'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.$(if $(filter core,$*),,[$*])'
 	touch $@
