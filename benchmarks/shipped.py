@@ -22,13 +22,13 @@ def met_in_training(table: str) -> set[str]:
     return set(resolve("jug", config).settings.opponents) if config else set()
 
 
-def row(table: str, games: int, search_deals: int) -> str:
+def row(table: str, games: int, search_deals: int, seed: int) -> str:
     rules, cells, means = TABLES[table], {}, {}
     counts = {"heuristic": games, "trained-v0": games, "search": search_deals * rules.players}
     for name in set(agents.names(rules)) - {"trained"}:
         # One seat of `search` is all that there is time for.
         sides = (name, "trained") if name == "search" else ("trained", name)
-        match = play_match(*sides, rules, counts.get(name, 2000), SEED)
+        match = play_match(*sides, rules, counts.get(name, 2000), seed)
         cells[name], means[name] = shown(match.mean_return, match.interval), match.mean_return
     others = means.keys() - counts.keys()
     strangers = others - met_in_training(table)
@@ -42,11 +42,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--games", type=int, default=20_000)
     parser.add_argument("--search-deals", type=int, default=100, help="`search` is slow")
+    parser.add_argument("--seed", type=int, default=SEED)
     arguments = parser.parse_args()
     print("| table | `heuristic` | `trained-v0` | `search` alone | the hardest style | and unmet |")
     print("| --- " * 6 + "|")
     for table in arguments.only:
-        print(row(table, arguments.games, arguments.search_deals), flush=True)
+        print(row(table, arguments.games, arguments.search_deals, arguments.seed), flush=True)
 
 
 if __name__ == "__main__":
