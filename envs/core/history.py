@@ -84,8 +84,7 @@ def recorder_for(events: Events) -> Recorder:
         for observer in range(np.uint64(state.players)):
             size = 0 if action == NEW_GAME else sizes[table, observer]
             for index in range(append(state, seat, action, signed(observer), news, 0)):
-                place = size if size < length else size - length
-                log[table, observer, np.uint64(place)] = news[index]
+                log[table, observer, np.uint64(_next_place(size, length))] = news[index]
                 size = size + 1 if size + 1 < 2 * length else length
             sizes[table, observer] = size
 
@@ -100,11 +99,16 @@ def recorder_for(events: Events) -> Recorder:
 
 
 @inlined
+def _next_place(size: int, length: int) -> int:
+    return size if size < length else size - length
+
+
+@inlined
 def recall(history: History, table: int, seat: int, out: Array) -> None:
     """Fill the `length` records of `out` with the seat's latest events, behind empty rows."""
     log, sizes, length = history
     size, ring = sizes[table, seat], log[table, seat]
-    newer = size if size < length else size - length
+    newer = _next_place(size, length)
     if size < length:
         zero_items(out, length - newer)
     else:
@@ -117,8 +121,7 @@ def prefetch_history(history: History, table: int, reader: int) -> None:
     """Where every seat's next event goes, and all that `reader` will recall."""
     log, sizes, length = history
     for seat in range(sizes.shape[1]):
-        size = sizes[table, seat]
-        prefetch(log[table, seat], size if size < length else size - length)
+        prefetch(log[table, seat], _next_place(sizes[table, seat], length))
     prefetch_row(log[table], reader)
 
 
