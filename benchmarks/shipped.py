@@ -26,7 +26,7 @@ def row(table: str, games: int, search_deals: int, seed: int) -> str:
     rules, cells, means = TABLES[table], {}, {}
     counts = {"heuristic": games, "trained-v0": games, "search": search_deals * rules.players}
     for name in set(agents.names(rules)) - {"trained"}:
-        # One seat of `search` is all that there is time for.
+        # `search` is slow, so it has only one seat.
         sides = (name, "trained") if name == "search" else ("trained", name)
         match = play_match(*sides, rules, counts.get(name, 2000), seed)
         cells[name], means[name] = shown(match.mean_return, match.interval), match.mean_return

@@ -10,12 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.arrays import Array, Record, signed
-from ...common.bits import count, lowest
+from ...common.bits import count, lowest, nth
 from ...common.compiler import inlined, kernel
 from ...envs.core.cards import ALL_RANKS, CARDS, RANKS
 from ...envs.core.chance import branch, uniform
 from ...envs.core.state import CALLER_STREAM, is_over, stream
-from ...envs.jug.rules import ACCEPT, ANSWERS, CALL_EXTRA, CALL_JUG, DRAW, SAY, apply, start
+from ...envs.jug.rules import (
+    ACCEPT,
+    ANSWERS,
+    CALL_EXTRA,
+    CALL_JUG,
+    DRAW,
+    MAX_DRAWS,
+    SAY,
+    apply,
+    start,
+)
 from . import counts
 from .counts import ANSWER_WIDTH, CLAIMS, DRAWS, HONEST_HIDDEN, HONEST_SHOWN, SORTS, public
 from .strategy import (
@@ -34,7 +44,6 @@ from .tiles import Turn, aged, answer_cells, drew, lay_cells, value_cells
 
 AGENT, OPPONENT = 0, 1
 ALL_ANSWERS = (1 << ANSWERS) - 1
-_MAX_DRAWS = 3
 # A win now is worth a little more than a win later, so that won games end.
 _DISCOUNT = 0.999
 _LONGEST_GAME = 100
@@ -106,7 +115,7 @@ def _study(state: Record, duel: Duel, side: int, memory: int, weights: tuple[flo
     turn = Turn(signed(state.draws[seat]), drew(signed(state.draws[1 - seat])), memory)
     layer, answerer = duel.strategies[side], duel.strategies[1 - side]
     layers_pace, answerers_pace = duel.paces[side], duel.paces[1 - side]
-    may_draw = turn.draws < _MAX_DRAWS and state.dealt < CARDS
+    may_draw = turn.draws < MAX_DRAWS and state.dealt < CARDS
     moves = counts.open_moves(own, public(other), may_draw, side == OPPONENT)
     is_last_card = public(own).size == 1
 
@@ -276,6 +285,4 @@ def _sample(decision: Decision, moves: int, chance: float) -> int:
 
 @inlined
 def _any_of(bits: int, chance: float) -> int:
-    for _ in range(int(chance * count(bits))):
-        bits &= bits - 1
-    return int(lowest(bits))
+    return int(nth(bits, int(chance * count(bits))))

@@ -10,7 +10,7 @@ from ...common.compiler import inlined, kernel
 from ...envs.core.cards import ALL_RANKS, CARDS, RANKS
 from ...envs.core.reading import whole
 from ...envs.jug import GAME
-from ...envs.jug.rules import ACCEPT, ANSWERS, CALL_EXTRA, CALL_JUG, DRAW, SAY
+from ...envs.jug.rules import ACCEPT, ANSWERS, CALL_EXTRA, CALL_JUG, DRAW, MAX_DRAWS, SAY
 from . import counts
 from .counts import ANSWER_WIDTH, CLAIMS, DRAWS, HONEST_HIDDEN, HONEST_SHOWN, MOVES, Public
 from .duel import ALL_ANSWERS
@@ -144,9 +144,9 @@ def _work_out_lay(
     strategy: Strategy, seen: Record, cards: _Cards, is_opponent: bool, out: Decision
 ) -> int:
     """Returns the open moves."""
-    own, rival, draws = _own(cards), _rival(seen, cards, 0), whole(seen.draws[0], 3)
-    turn = Turn(draws, drew(whole(seen.draws[1], 3)), 0)
-    moves = counts.open_moves(own, rival, draws < 3 and seen.stock > 0, is_opponent)
+    own, rival, draws = _own(cards), _rival(seen, cards, 0), whole(seen.draws[0], MAX_DRAWS)
+    turn = Turn(draws, drew(whole(seen.draws[1], MAX_DRAWS)), 0)
+    moves = counts.open_moves(own, rival, draws < MAX_DRAWS and seen.stock > 0, is_opponent)
     look_up(strategy, lay_cells(own, rival, turn), is_opponent, out)
     softmax(out, moves)
     return moves
@@ -161,7 +161,7 @@ def _work_out_answer(
     named = above(seen.claim, RANKS, 0.5) << shift
     piled = (above(seen.claims[0], RANKS, 0.75) | above(seen.claims[1], RANKS, 0.75)) << shift
     sort = counts.sort_of(named, cards.rivals, cards.hand | cards.laid | cards.face_up, piled)
-    turn = Turn(whole(seen.draws[1], 3), drew(whole(seen.draws[0], 3)), 0)
+    turn = Turn(whole(seen.draws[1], MAX_DRAWS), drew(whole(seen.draws[0], MAX_DRAWS)), 0)
     look_up(strategy, answer_cells(_own(cards), _rival(seen, cards, 1), turn), is_opponent, out)
     softmax(out, ALL_ANSWERS << ANSWER_WIDTH * sort)
     return ANSWER_WIDTH * sort

@@ -63,7 +63,7 @@ def hashed(key: int, bits: int) -> int:
 def lay_cells(cards: int, rival: Public, turn: Turn) -> Cells:
     seen, own = public(cards), private(cards)
     pile, junk, draws = seen.share + rival.share, min(own.junk, 2), turn.draws
-    stock = _at(_STOCK, CARDS - 1 - seen.size - rival.size - pile)
+    stock = _at(_STOCK, _stock_size(seen, rival))
     size, rivals_size = _at(_COARSE, seen.size), _at(_COARSE, rival.size)
     fine, shown_on_pile = _at(_FINE, seen.size), min(seen.known_suit - own.shown_suit, 1)
     return (
@@ -90,7 +90,7 @@ def answer_cells(cards: int, layer: Public, turn: Turn) -> Cells:
     """`layer` is as it was before the lay."""
     seen, own = public(cards), private(cards)
     pile, junk, draws = seen.share + layer.share, min(own.junk, 2), turn.draws
-    stock = _at(_STOCK, CARDS - 1 - seen.size - layer.size - pile)
+    stock = _at(_STOCK, _stock_size(seen, layer))
     size, layers_size = _at(_COARSE, seen.size), _at(_COARSE, layer.size)
     fine, known, has_laid = _at(_FINE, layer.size), layer.known_suit, min(layer.share, 1)
     return (
@@ -113,7 +113,7 @@ def value_cells(mover: int, other: int, turn: Turn, side: int) -> Cells:
     """The values see both hands. `side` tells whether the agent or its exploiter is to lay."""
     seen, own, rival, theirs = public(mover), private(mover), public(other), private(other)
     pile, laid_suit, draws = seen.share + rival.share, own.laid_suit + theirs.laid_suit, turn.draws
-    stock = CARDS - 1 - seen.size - rival.size - pile
+    stock = _stock_size(seen, rival)
     is_cornered = int(stock == 0 or own.suit + theirs.suit + laid_suit == SUIT_CARDS)
     size, rivals_size = _at(_COARSE, seen.size), _at(_COARSE, rival.size)
     finest = _key((
@@ -137,6 +137,12 @@ def value_cells(mover: int, other: int, turn: Turn, side: int) -> Cells:
                   rivals_size), (2, MEMORIES, 3, 3, 3, 3, 10, 10)),
         (5 << _BLOCK_BITS) + hashed(finest, _BLOCK_BITS + 1),
     )  # fmt: skip
+
+
+@inlined
+def _stock_size(one: Public, other: Public) -> int:
+    """Every card that is not face up, in a hand or on the pile."""
+    return CARDS - 1 - one.size - other.size - one.share - other.share
 
 
 @inlined
