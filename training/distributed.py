@@ -1,6 +1,7 @@
 """The processes of a run: one, or several that `torchrun` started."""
 
 import contextlib
+import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -70,6 +71,9 @@ def joined(device: torch.device) -> Iterator[Ranks]:
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
+    # Its default arguments hold whatever group exists at its import, which an optimiser sets off.
+    # That group's threads would outlive the run, and could abort the process as it exits.
+    importlib.import_module("torch.distributed.nn")
     # NCCL refuses two ranks on one GPU.
     distributed.init_process_group(
         "nccl" if device.type == "cuda" and not shares_a_gpu() else "gloo"

@@ -251,7 +251,11 @@ def iterate_and_tell(learner):
     return curves
 
 Learner.iterate = iterate_and_tell
-sys.exit(main())
+status = main()
+# One that is still there when Python shuts down aborts the process, now and then.
+threads = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+assert threads and not any("gloo" in name for name in threads), threads
+sys.exit(status)
 """
 
 
