@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := common envs agents adapters evaluation training explore cli
 
+# pip compiles nothing, so Python must keep what it compiles, or each process starts seconds later.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test quick lowest lint types notebooks benchmarks
 
 demo: .venv/has-core
