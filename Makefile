@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := common envs agents adapters evaluation training explore cli
+PARALLEL := -n 2 --dist loadfile --no-loadscope-reorder
 
 # pip compiles nothing, so Python must keep what it compiles, or each process starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
@@ -11,10 +12,10 @@ demo: .venv/has-core
 	$(BIN)/python examples/demo.py
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest $(PARALLEL)
 
 quick: lint
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest $(PARALLEL) -m "not slow"
 
 # Tests the oldest version of each library that pyproject.toml allows. `KEEP=torch` leaves that one
 # as in constraints.txt, and `TESTS` goes to pytest.
@@ -24,7 +25,7 @@ lowest:
 	  | grep -vE '^(setuptools|$(or $(KEEP),-))=' > .venv/lowest/pins.txt
 	sed -nE '/^($(or $(KEEP),-))=/p' constraints.txt >> .venv/lowest/pins.txt
 	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/pins.txt --editable '.[dev]'
-	.venv/lowest/bin/pytest $(or $(TESTS),-n 2 --dist loadfile)
+	.venv/lowest/bin/pytest $(or $(TESTS),$(PARALLEL))
 
 lint: types
 	$(BIN)/ruff check .

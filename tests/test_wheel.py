@@ -1,5 +1,6 @@
 """The package as a user gets it: a wheel, installed and run away from the checkout."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -87,6 +88,9 @@ def test_a_git_url_gives_the_same_package(source, wheel, tmp_path):
 
 def test_the_installed_wheel_trains_and_plays(wheel, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    # Kernels are cached by their code, so the checkout's serve, and save a minute of compiling.
+    checkouts = str(ROOT / "common" / "__pycache__")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", os.environ.get("NUMBA_CACHE_DIR", checkouts))
     home, elsewhere = tmp_path / "environment", tmp_path / "elsewhere"
     elsewhere.mkdir()
     venv.create(home, symlinks=True)
