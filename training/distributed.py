@@ -71,7 +71,7 @@ def joined(device: torch.device) -> Iterator[Ranks]:
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    # Its default arguments hold whatever group exists at its import, which an optimiser sets off.
+    # Its default arguments hold whatever group exists at its import, which Adam sets off.
     # That group's threads would outlive the run, and could abort the process as it exits.
     importlib.import_module("torch.distributed.nn")
     # NCCL refuses two ranks on one GPU.

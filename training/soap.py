@@ -4,6 +4,7 @@ Positions that seldom come up barely move the weights under plain Adam, and thos
 that an exploiter aims for. In this basis they get steps of the same size as the common ones.
 """
 
+import collections
 from typing import Any
 
 import torch
@@ -17,11 +18,15 @@ _EPSILON = 1e-9
 _LONGEST_SIDE = 512
 
 
-class Soap(torch.optim.Optimizer):
-    """A linear layer's bias is one more column of its weights. What is no matrix gets Adam."""
+class Soap:
+    """A linear layer's bias is one more column of its weights. What is no matrix gets Adam.
+
+    It is no `torch.optim.Optimizer`, whose first use spends seconds importing PyTorch's compiler.
+    """
 
     def __init__(self, network: nn.Module) -> None:
-        left, groups = dict.fromkeys(network.parameters()), []
+        left = dict.fromkeys(network.parameters())
+        groups: list[dict[str, Any]] = []
         for layer in network.modules():
             pair = list(layer.parameters()) if isinstance(layer, nn.Linear) else []
             if len(pair) == 2 and all(each in left and each.requires_grad for each in pair):
@@ -30,10 +35,11 @@ class Soap(torch.optim.Optimizer):
         for each in left:
             is_small = each.dim() > 1 and max(len(each), each[0].numel()) <= _LONGEST_SIDE
             groups.append({"params": [each], "rotates": is_small})
-        super().__init__(groups, {"lr": 0.0})
+        self.param_groups = [group | {"lr": 0.0} for group in groups]
+        self.state: dict[Tensor, dict[str, Any]] = collections.defaultdict(dict)
 
     @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
+    def step(self) -> None:
         for group in self.param_groups:
             weights = group["params"]
             if any(each.grad is None for each in weights):

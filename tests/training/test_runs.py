@@ -245,6 +245,8 @@ if os.environ["RANK"] == "1":
 def iterate_and_tell(learner):
     curves = iterate(learner)
     if learner.progress == 1:
+        # As a user's part might. This imports more of PyTorch, while the ranks are joined.
+        torch.optim.Adam(learner.networks.policy.parameters())
         weights = learner.networks.policy.parameters()
         weights = torch.nn.utils.parameters_to_vector(weights).detach().numpy()
         Path(f"rank{learner.ranks.rank}.bytes").write_bytes(weights.tobytes())

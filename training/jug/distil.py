@@ -43,7 +43,7 @@ def distil(
     generator, tables = np.random.default_rng(seed), Tables(jug.Rules(), games, seed)
     # Returns are noisy. A second network smooths them, so that they do not shake the policy.
     student, smoother = networks = [_network(hidden, seed) for hidden in (HIDDEN, (64, 64))]
-    optimiser = Soap(torch.nn.ModuleList(networks))
+    optimiser = Soap(both := torch.nn.ModuleList(networks))
     steps, is_varied = 0, torch.zeros(_ENCODING.features, dtype=torch.bool)
     for done in range(rounds):
         lessons = _play(teacher, tables, generator)
@@ -55,7 +55,7 @@ def distil(
             progress = (done + index / len(parts)) / rounds
             for group in optimiser.param_groups:
                 group["lr"] = _LEARNING_RATE * min(0.03 + 100 * progress, 1 - progress)
-            optimiser.zero_grad()
+            both.zero_grad()
             _loss(student, smoother, _Lessons(*(column[part] for column in lessons))).backward()
             optimiser.step()
         say(f"After {done + 1} rounds, {_distance(student, lessons):.2%} of its moves differ.")
