@@ -10,7 +10,7 @@ from .distil import distil
 from .league import solve
 from .observed import StrategyPolicy
 
-GUESTS = {"trained-v0": 0.3}
+GUESTS = {"trained-v0": 0.1}
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -19,12 +19,14 @@ from ...envs.jug.rules import CALL_EXTRA, DRAW
 from ..hardware import precision_for
 from ..settings import Settings
 from ..soap import Soap
+from .starts import deal_large_hands
 
 HIDDEN = (128, 128, 128)
 _MINIBATCH = 2048
 _EPOCHS = 2
 _LEARNING_RATE = 6e-3
 _VALUE_WEIGHT = 0.3
+_LARGE_START_EVERY = 20
 _ENCODING = encoding_for("detailed", "jug", jug.GAME.observation_size, jug.GAME.actions)
 
 
@@ -94,6 +96,8 @@ def _play(teacher: Policy, tables: Tables, generator: np.random.Generator) -> _L
     # How much likelier than the teacher the wanderer is to draw, to stall, and to do anything.
     draws, stalls, whims = generator.random((3, count)) ** [[12], [2], [2]]
     tables.start(rows := tables.all_rows)
+    for row in rows[::_LARGE_START_EVERY]:
+        deal_large_hands(states[row], generator.integers(2**63, dtype=np.uint64))
     while len(rows):
         observations, masks = tables.observe(rows)
         probabilities, seats = teacher.probabilities(observations, masks), states["seat"][rows]

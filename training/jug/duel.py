@@ -28,6 +28,7 @@ from ...envs.jug.rules import (
 )
 from . import counts
 from .counts import ANSWER_WIDTH, CLAIMS, DRAWS, HONEST_HIDDEN, HONEST_SHOWN, SORTS, public
+from .starts import deal_large_hands
 from .strategy import (
     VISITS,
     Decision,
@@ -47,6 +48,7 @@ ALL_ANSWERS = (1 << ANSWERS) - 1
 # A win now is worth a little more than a win later, so that won games end.
 _DISCOUNT = 0.999
 _LONGEST_GAME = 100
+_TURNS_FROM_LARGE_START = 30
 # The share of games in which the wandering seat draws on a whim, and may corner the suit.
 _HOARDS = 0.03
 # What the other seat's lessons weigh once the wanderer's hand is not what its strategy would hold.
@@ -60,6 +62,8 @@ class Duel(NamedTuple):
     """[weights and visits, cell]: what the seat that is to lay can expect."""
     wandering: float
     """The mean share of one seat's moves that are random, so that every position is reached."""
+    large_starts: float
+    """The share of games that begin with large hands."""
     lay: Decision
     answer: Decision
 
@@ -82,8 +86,11 @@ def _play_game(state: Record, duel: Duel) -> float:
     whim = 3 * duel.wandering * uniform(key, 0) ** 2
     greed = uniform(key, 1) * (duel.wandering > 0 and uniform(key, 2) < _HOARDS)
     stalls = uniform(key, 3) < 0.4
-    memory, trust = 0, 1.0
-    while not is_over(state) and (state.turn < _LONGEST_GAME or not duel.wandering):
+    memory, trust, turns = 0, 1.0, _LONGEST_GAME if duel.wandering else state.max_turns
+    if uniform(key, 4) < duel.large_starts:
+        deal_large_hands(state, branch(key, 5))
+        turns = _TURNS_FROM_LARGE_START
+    while not is_over(state) and state.turn < turns:
         key, seat = branch(key, 9), signed(state.seat)
         side = seat ^ agents_seat
         weights = (1.0, trust) if seat == wanderer else (trust, 1.0)
@@ -98,7 +105,7 @@ def _play_game(state: Record, duel: Duel) -> float:
             memory = memory if side else drew(signed(state.draws[seat]))
             continue
         memory = memory if side else aged(memory)
-        sort = _make_lay(state, move, uniform(key, 4))
+        sort = _make_lay(state, side, move, uniform(key, 4))
         answer = _sample(duel.answer, ALL_ANSWERS << ANSWER_WIDTH * sort, uniform(key, 5))
         answer = ACCEPT + answer % ANSWER_WIDTH
         if seat != wanderer and state.hand_before > 1 and uniform(key, 6) < 2 * whim:
@@ -156,7 +163,7 @@ def _value_lays(
 ) -> None:
     """Fill in each lay's value, and each answer's summed over the lays that could lead to it."""
     lay, hand, suit = duel.lay, public(own).size, _suit(state)
-    shown, piled = state.exposed[state.seat] & suit, _claimed(state)
+    shown, piled = state.exposed[state.seat] & suit, _recalled_claims(state, side)
     unplaced = counts.SUIT_CARDS - public(own).known_suit - public(other).known_suit
     collides = counts.secret_suit(other) / max(unplaced, 1)
     left, latest, outcomes, quiet = moves & ~(1 << DRAWS), 0, (0.0, 0.0, 0.0), 1.0
@@ -243,7 +250,7 @@ def _learn_value(values: Array, mover: int, other: int, turn: Turn, side: int, t
 
 
 @kernel
-def _make_lay(state: Record, move: int, chance: float) -> int:
+def _make_lay(state: Record, side: int, move: int, chance: float) -> int:
     """Pick and announce. Returns the sort of claim that the answerer sees."""
     seat, suit, face_up = state.seat, _suit(state), 1 << signed(state.face_up)
     exposed, own = state.exposed[seat], state.hands[seat] | state.on_pile[seat]
@@ -256,7 +263,7 @@ def _make_lay(state: Record, move: int, chance: float) -> int:
         named = 1 << _any_of(cards, chance * 997 % 1)
     apply(state, SAY + lowest(named) % RANKS)
     impossible = state.hands[1 - seat] | state.on_pile[1 - seat] | face_up
-    return counts.sort_of(named, exposed, impossible, _claimed(state))
+    return counts.sort_of(named, exposed, impossible, _recalled_claims(state, side))
 
 
 @inlined
@@ -265,9 +272,14 @@ def _suit(state: Record) -> int:
 
 
 @inlined
-def _claimed(state: Record) -> int:
-    """The cards named on this pile."""
-    return int(signed(state.claims[0] | state.claims[1]) << state.face_up // RANKS * RANKS)
+def _recalled_claims(state: Record, side: int) -> int:
+    """The cards named on this pile, as far as the seat that answers `side` heeds them.
+
+    The agent does not. Its exploiters cannot time their honest lays by what they have named, so
+    nothing would keep it from trusting a first claim and doubting a second.
+    """
+    ranks = signed(state.claims[0] | state.claims[1]) if side == AGENT else 0
+    return int(ranks << state.face_up // RANKS * RANKS)
 
 
 @inlined

@@ -19,10 +19,11 @@ from .strategy import Decision, Pace, Strategy
 from .tiles import VALUE_CELLS
 
 _STILL = Pace()
-_EXPLOITERS_PACE = Pace(20.0, 0.003)
+_EXPLOITERS_PACE = Pace(40.0, 0.002)
 _FIRST_RATE, _LAST_RATE = 1.0, 0.25
 _TEMPERATURE, _MAGNET = 0.002, 0.03
 _WANDERING = 0.03
+_LARGE_STARTS = 0.25
 _EXPLOITERS = 4
 _LAPS = 20
 # The share of the agent's games so far that its average looks back over.
@@ -33,6 +34,7 @@ class Opponent(NamedTuple):
     strategy: Strategy
     values: Array
     pace: Pace
+    is_guest: bool = False
 
 
 class League:
@@ -62,15 +64,15 @@ class League:
         The exploiters keep the agent safe, so it takes what it can from the guest at little risk:
         a restricted Nash response.
         """
-        guest = Opponent(self._copy_of(name), self._fresh_values(), _STILL)
+        guest = Opponent(self._copy_of(name), self._fresh_values(), _STILL, is_guest=True)
         self._play(self.agent, _STILL, guest, 0.1)
         self._guests.append((guest, share))
 
     def add_exploiter(self) -> float:
         """A new one learns against the average as it stands. Returns what it gains."""
         newcomer = Opponent(Strategy.blank(), self._fresh_values(), _EXPLOITERS_PACE)
-        for heat in np.geomspace(0.02, 0.001, 5):
-            self._play(self.agent, _STILL, newcomer._replace(pace=Pace(10.0, heat)), 1 / 15)
+        for heat in np.geomspace(0.01, 0.001, 5):
+            self._play(self.agent, _STILL, newcomer._replace(pace=Pace(50.0, heat)), 1 / 15)
         self._exploiters = [*self._exploiters, newcomer][-_EXPLOITERS:]
         return self._play(self.agent, _STILL, newcomer._replace(pace=_STILL), 0.05, wandering=0.0)
 
@@ -92,7 +94,10 @@ class League:
         wandering: float = _WANDERING,
     ) -> float:
         sides, paces = (agent, opponent.strategy), (pace, opponent.pace)
-        duel = Duel(sides, paces, opponent.values, wandering, Decision.blank(), Decision.blank())
+        # A guest's copy knows only the positions that it was copied in.
+        starts = _LARGE_STARTS if wandering and not opponent.is_guest else 0.0
+        room = Decision.blank(), Decision.blank()
+        duel = Duel(sides, paces, opponent.values, wandering, starts, *room)
         return play(self._tables.states[0], duel, max(round(share * self._games), 1))
 
     def _average(self, weight: float) -> None:
@@ -128,9 +133,11 @@ def solve(
 ) -> Strategy:
     league = League(games, seed)
     league.warm_up()
-    for name, share in guests.items():
-        league.invite(name, share)
     for done in range(rounds):
+        # While the agent learns fast and has few exploiters, it would fit itself to the guests.
+        if done == rounds // 3:
+            for name, share in guests.items():
+                league.invite(name, share)
         say(f"After {done} rounds, a new exploiter gains {league.add_exploiter():+.3f}.")
         league.play_round(done / max(rounds - 1, 1))
     say(f"After {rounds} rounds, a new exploiter gains {league.add_exploiter():+.3f}.")

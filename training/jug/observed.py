@@ -160,7 +160,8 @@ def _work_out_answer(
     shift = lowest(cards.suit)
     named = above(seen.claim, RANKS, 0.5) << shift
     piled = (above(seen.claims[0], RANKS, 0.75) | above(seen.claims[1], RANKS, 0.75)) << shift
-    sort = counts.sort_of(named, cards.rivals, cards.hand | cards.laid | cards.face_up, piled)
+    impossible = cards.hand | cards.laid | cards.face_up
+    sort = counts.sort_of(named, cards.rivals, impossible, piled * is_opponent)
     turn = Turn(whole(seen.draws[1], MAX_DRAWS), drew(whole(seen.draws[0], MAX_DRAWS)), 0)
     look_up(strategy, answer_cells(_own(cards), _rival(seen, cards, 1), turn), is_opponent, out)
     softmax(out, ALL_ANSWERS << ANSWER_WIDTH * sort)

@@ -17,7 +17,7 @@ VISITS = MOVES
 MAX_ROWS = 1 << 20
 _SLOT_BITS = 21
 # A cell gets a row once the next coarser one has had this many visits.
-_SPLIT_AT = 50
+_SPLIT_AT = 200
 # Below this probability a bad move is pushed down ever more slowly, so that it can come back.
 _RARE = 0.003
 

@@ -12,8 +12,8 @@ from ...common.compiler import inlined
 from ...envs.core.cards import CARDS
 from .counts import SUIT_CARDS, Public, private, public
 
-TILINGS = 6
-Cells = tuple[int, int, int, int, int, int]
+TILINGS = 7
+Cells = tuple[int, ...]
 
 # Where each bucket of a count begins.
 _EDGES = (
@@ -28,9 +28,9 @@ _FINE, _COARSE, _PILE, _UNKNOWN, _STOCK = (
 )
 _LONGEST_AGE = 5
 MEMORIES = 3 * (_LONGEST_AGE + 1)
-# Each tiling of the values has a block of its own. Only the finest is hashed.
+# Each of the values' nine tilings has a block of its own. The finest is hashed into two.
 _BLOCK_BITS = 20
-VALUE_CELLS = TILINGS + 1 << _BLOCK_BITS
+VALUE_CELLS = 10 << _BLOCK_BITS
 
 
 class Turn(NamedTuple):
@@ -66,22 +66,27 @@ def lay_cells(cards: int, rival: Public, turn: Turn) -> Cells:
     stock = _at(_STOCK, _stock_size(seen, rival))
     size, rivals_size = _at(_COARSE, seen.size), _at(_COARSE, rival.size)
     fine, shown_on_pile = _at(_FINE, seen.size), min(seen.known_suit - own.shown_suit, 1)
+    # The answers depend on it, so an exploiter must see it too.
+    has_laid = min(seen.share, 1)
     return (
         _key((0, size, min(own.suit, 3), min(junk, 1), min(own.shown_suit, 1), draws,
               min(seen.known_suit, 1))),
+        _key((12, size, rivals_size, _at(_UNKNOWN, own.suit), _at(_PILE, rival.known_suit),
+              _at(_COARSE, pile), min(own.laid_suit, 2), min(draws, 1))),
         _key((1, fine, min(own.suit, 4), junk, min(own.shown_suit, 1), draws, rivals_size,
               min(pile, 2), stock)),
         _key((2, size, min(own.suit, 2), draws, rivals_size, min(rival.unknown, 3),
               min(rival.known_suit, 1), turn.memory)),
         _key((3, size, min(own.shown_suit, 3), min(own.hidden_suit, 3), junk, draws,
-              _at(_UNKNOWN, seen.unknown), shown_on_pile, min(rival.size, 3), min(pile, 1))),
+              _at(_UNKNOWN, seen.unknown), shown_on_pile, min(rival.size, 3),
+              min(pile, 1) + has_laid)),
         _key((4, fine, min(own.shown_suit, 2), min(own.hidden_suit, 2), junk, draws,
               min(seen.unknown, 3), rivals_size, min(rival.known_suit, 2), _at(_PILE, pile),
               min(own.laid_suit, 1))),
         _key((5, fine, min(own.shown_suit, 3), min(own.hidden_suit, 3), junk, draws,
               _at(_UNKNOWN, seen.unknown), _at(_FINE, rival.size), min(rival.known_suit, 3),
               _at(_UNKNOWN, rival.unknown), _at(_PILE, pile),
-              2 * min(own.laid_suit, 1) + shown_on_pile, turn.rivals_draws)),
+              min(own.laid_suit, 1) + shown_on_pile + has_laid, turn.rivals_draws)),
     )  # fmt: skip
 
 
@@ -95,6 +100,8 @@ def answer_cells(cards: int, layer: Public, turn: Turn) -> Cells:
     fine, known, has_laid = _at(_FINE, layer.size), layer.known_suit, min(layer.share, 1)
     return (
         _key((6, layers_size, draws, min(known, 1), 0 if junk else min(seen.size, 3))),
+        _key((13, layers_size, size, _at(_UNKNOWN, own.suit), _at(_PILE, known),
+              _at(_COARSE, pile), min(own.laid_suit, 2), drew(draws))),
         _key((7, fine, draws, min(known, 1), size, min(own.suit, 2), junk, min(pile, 2), stock)),
         _key((8, layers_size, draws, min(known, 1), min(layer.unknown, 3), size, min(own.suit, 2),
               turn.memory)),
@@ -120,7 +127,7 @@ def value_cells(mover: int, other: int, turn: Turn, side: int) -> Cells:
         4 * side + draws, turn.rivals_draws, _at(_PILE, pile),
         _at(_FINE, seen.size), _at(_UNKNOWN, seen.unknown), _suit_kinds(mover),
         _at(_FINE, rival.size), _at(_UNKNOWN, rival.unknown), _suit_kinds(other),
-        2 * min(own.laid_suit, 1) + min(seen.known_suit - own.shown_suit, 1),
+        min(own.laid_suit, 1) + min(seen.known_suit - own.shown_suit, 1) + min(seen.share, 1),
         2 * min(theirs.laid_suit, 1) + min(rival.known_suit - theirs.shown_suit, 1),
     ))  # fmt: skip
     return (
@@ -135,7 +142,11 @@ def value_cells(mover: int, other: int, turn: Turn, side: int) -> Cells:
               (2, 5, 3, 13, 13, 10, 10)),
         _cell(4, (side, turn.memory, own.suit, theirs.suit, seen.unknown, rival.unknown, size,
                   rivals_size), (2, MEMORIES, 3, 3, 3, 3, 10, 10)),
-        (5 << _BLOCK_BITS) + hashed(finest, _BLOCK_BITS + 1),
+        # Exact counts, or one card more or less in a large hand would mostly be worth nothing.
+        _cell(5, (side, own.junk, own.suit, rivals_size), (2, 40, 13, 10)),
+        _cell(6, (side, theirs.junk, theirs.suit, size), (2, 40, 13, 10)),
+        _cell(7, (side, pile, laid_suit, size, rivals_size), (2, 32, 6, 10, 10)),
+        (8 << _BLOCK_BITS) + hashed(finest, _BLOCK_BITS + 1),
     )  # fmt: skip
 
 
