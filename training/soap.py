@@ -30,12 +30,12 @@ class Soap:
         for layer in network.modules():
             pair = list(layer.parameters()) if isinstance(layer, nn.Linear) else []
             if len(pair) == 2 and all(each in left and each.requires_grad for each in pair):
-                groups.append({"params": pair, "rotates": True})
+                groups.append({"params": pair, "rotates": True, "lr": 0.0})
                 left = {each: None for each in left if each not in set(pair)}
         for each in left:
             is_small = each.dim() > 1 and max(len(each), each[0].numel()) <= _LONGEST_SIDE
-            groups.append({"params": [each], "rotates": is_small})
-        self.param_groups = [group | {"lr": 0.0} for group in groups]
+            groups.append({"params": [each], "rotates": is_small, "lr": 0.0})
+        self.param_groups = groups
         self.state: dict[Tensor, dict[str, Any]] = collections.defaultdict(dict)
 
     @torch.no_grad()
