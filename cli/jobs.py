@@ -9,9 +9,9 @@ from rich.console import Console
 
 from ..agents.registry import AgentSpec, read_once
 from ..common.documents import printable
+from ..common.jobs.engines import ENGINES
 from ..envs.core.game import GameRules
-from ..evaluation.display import Section
-from ..evaluation.engines import ENGINES
+from ..evaluation.tournament.display import Section
 from .flags import Parser, typed
 
 _PIPE_WIDTH = 400

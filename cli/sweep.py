@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 
 from ..common.documents import Row
-from ..evaluation.display import FIGURES, Section, figures, shown
+from ..evaluation.tournament.display import FIGURES, Section, figures, shown
 from ..training.sweep import Sweep, run_sweep
 from .flags import Parser
 from .jobs import add_job_flags, print_tables

@@ -6,8 +6,8 @@ import sys
 from ..agents.registry import read_once
 from ..envs.core.words import counted
 from ..evaluation import Tournament, TournamentError, play_tournament
-from ..evaluation.display import headline, sections
-from ..evaluation.standings import verdict
+from ..evaluation.tournament.display import headline, sections
+from ..evaluation.tournament.standings import verdict
 from .flags import Parser, rules_from, typed
 from .jobs import add_agents, add_job_flags, agents_from, print_tables
 

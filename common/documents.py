@@ -3,15 +3,17 @@
 import csv
 import io
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .files import read_text, write_atomically
+from .files import read_text, users_path, write_atomically
 
 Row = dict[str, Any]
 
 VERSION = 1
+RESULTS_FILE = "results.json"
 MAX_DOCUMENT_BYTES = 50_000_000
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -42,6 +44,12 @@ def read_json(
         return {key: (defaults | document)[key] for key in (*keys, *defaults)}
     except KeyError as error:
         raise ValueError(f"{path} lacks the key {error}") from error
+
+
+def path_of_results(path: str | os.PathLike[str]) -> Path:
+    """The file itself, or the one in a job's folder."""
+    path = users_path(path)
+    return path / RESULTS_FILE if path.is_dir() else path
 
 
 def to_csv(rows: Sequence[Row]) -> str:

@@ -1,11 +1,11 @@
 """Matches, tournaments, ratings, datasets and exact best responses."""
 
-from .dataset import Dataset, write_dataset
+from .datasets.writing import Dataset, write_dataset
 from .exact import BestResponse, exact_best_response
 from .matches import play_match
-from .results import Tournament, load_tournament
 from .totals import Match
-from .tournament import TournamentError, play_tournament
+from .tournament.play import TournamentError, play_tournament
+from .tournament.results import Tournament, load_tournament
 
 __all__ = [
     "BestResponse",

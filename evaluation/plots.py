@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..common.documents import printable
-from .display import rates_in
-from .results import Tournament
-from .standings import best_first, in_order
+from .tournament.display import rates_in
+from .tournament.results import Tournament
+from .tournament.standings import best_first, in_order
 
 __all__ = ["plot_behaviour", "plot_matrix", "plot_ratings"]
 

@@ -1,7 +1,7 @@
 """Self-play training and the learned exploiter."""
 
-from .exploit_results import Exploit
-from .exploiter import exploit
+from .exploiters.attack import exploit
+from .exploiters.results import Exploit
 from .run import Report, Run, train
 from .settings import Settings
 

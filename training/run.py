@@ -16,6 +16,7 @@ import numpy as np
 from ..agents import Agent
 from ..agents.neural.policy import NetworkPolicy
 from ..common.files import users_path
+from ..common.jobs.stopping import held_signals
 from ..common.progress import progress_bar
 from ..envs.core.game import GameRules
 from .checks import check, replaced
@@ -26,7 +27,6 @@ from .folder import RunFolder
 from .hardware import device_named
 from .learner import Learner
 from .starting import shaped_like, starting_point
-from .stopping import held_signals
 
 __all__ = ["Report", "Run", "check", "train", "train_config"]
 

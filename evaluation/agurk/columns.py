@@ -1,5 +1,5 @@
 """What a dataset of Agurk holds beside the decisions."""
 
-from ..columns import Columns, note_hands
+from ..datasets.columns import Columns, note_hands
 
 COLUMNS = Columns({"true_hands": "hands"}, note_hands)

@@ -4,7 +4,7 @@ from ...common.arrays import Record
 from ...common.bits import lowest
 from ...common.compiler import kernel
 from ...envs.jug.rules import CALL_JUG, call_is_right, claimed_card, lay_has_extras
-from ..columns import Columns, note_hands
+from ..datasets.columns import Columns, note_hands
 
 
 @kernel

@@ -14,7 +14,9 @@ from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.cards import CARD_NAMES
 from jugurk.envs.core.tables import Tables
-from jugurk.evaluation import dataset, decisions, write_dataset
+from jugurk.evaluation import write_dataset
+from jugurk.evaluation.datasets import decisions
+from jugurk.evaluation.datasets import writing as dataset
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "dataset-v1"
 SHORT = agurk.Rules(players=2, cards=3, rounds=1)

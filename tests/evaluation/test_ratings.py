@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jugurk.evaluation import ratings
-from jugurk.evaluation.ratings import bradley_terry, nash_average
+from jugurk.evaluation.tournament import ratings
+from jugurk.evaluation.tournament.ratings import bradley_terry, nash_average
 
 TRUTH = np.array([150.0, 0.0, -150.0])
 CIRCLE = np.array([[0, 1, -1], [-1, 0, 1], [1, -1, 0]])

@@ -16,9 +16,9 @@ from jugurk import agents
 from jugurk.cli.jobs import print_tables
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import load_tournament, play_tournament
-from jugurk.evaluation.display import sections, subtitle
 from jugurk.evaluation.plots import plot_matrix
-from jugurk.evaluation.standings import best_first, verdict
+from jugurk.evaluation.tournament.display import sections, subtitle
+from jugurk.evaluation.tournament.standings import best_first, verdict
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "tournament-v1"
 RULES = agurk.Rules(players=2, cards=3, rounds=1)

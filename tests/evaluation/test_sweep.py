@@ -22,9 +22,9 @@ from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import TournamentError, play_match, play_tournament
 from jugurk.training import sweep as sweeps
-from jugurk.training import sweep_run
 from jugurk.training.learner import Learner
 from jugurk.training.sweep import Sweep, load_sweep, plot_sweep, run_sweep
+from jugurk.training.sweep import point as sweep_run
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FILE = SAMPLES / "sweep.toml"
@@ -272,7 +272,7 @@ class TestRay:
             patch.delenv("RAY_ADDRESS", raising=False)
             # Ray keeps a token in the home folder.
             patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
-            from jugurk.evaluation.ray_pool import ray, ray_pool
+            from jugurk.common.jobs.ray_pool import ray, ray_pool
 
             with ray_pool(workers=2, threads=1, variables={}):
                 yield ray
@@ -300,7 +300,7 @@ class TestRay:
         assert play_tournament(*settings, series=3, engine="ray") == local
 
     def test_a_job_that_asks_for_a_gpu_waits_for_one(self, ray):
-        from jugurk.evaluation.ray_pool import ray_pool
+        from jugurk.common.jobs.ray_pool import ray_pool
 
         if ray.cluster_resources().get("GPU"):
             pytest.skip("this machine has a GPU")

@@ -14,19 +14,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..common.arrays import Array
-from ..common.bits import copy
-from ..common.compiler import kernel
-from ..common.documents import printable
-from ..envs.core.cards import CARD_NAMES
-from ..envs.core.chance import key_from_seed
-from ..envs.core.events import NEW_GAME
-from ..envs.core.game import Game, game_of
-from ..envs.core.history import History, recall, recorder_for
-from ..envs.core.loops import seed_tables
-from .arena import forced_action
+from ...common.arrays import Array
+from ...common.bits import copy
+from ...common.compiler import kernel
+from ...common.documents import printable
+from ...envs.core.cards import CARD_NAMES
+from ...envs.core.chance import key_from_seed
+from ...envs.core.events import NEW_GAME
+from ...envs.core.game import Game, game_of
+from ...envs.core.history import History, recall, recorder_for
+from ...envs.core.loops import seed_tables
+from ..arena import forced_action
+from ..games import Games, Moves, Played
 from .columns import COLUMNS, NULL, Kind
-from .games import Games, Moves, Played
 
 _FORCED = -1
 _WRITING = {"compression": "lz4", "write_batch_size": 8192, "data_page_size": 2**18}

@@ -13,15 +13,14 @@ from typing import Any
 
 import filelock
 
-from ..common.documents import Row, claim_folder, read_json, to_csv
-from ..common.files import users_path, write_atomically
-from ..common.progress import progress_bar
-from ..evaluation.engines import Engine, check_engine, run_jobs
-from ..evaluation.results import RESULTS_FILE
+from ...common.documents import RESULTS_FILE, Row, claim_folder, read_json, to_csv
+from ...common.files import users_path, write_atomically
+from ...common.jobs.engines import Engine, check_engine, run_jobs
+from ...common.progress import progress_bar
 from .grid import Grid, plain
-from .sweep_plot import plot_sweep
-from .sweep_results import Sweep, grouped, load_sweep
-from .sweep_run import RESULT_FILE, RESULT_VERSION, read_result, train_and_judge
+from .plot import plot_sweep
+from .point import RESULT_FILE, RESULT_VERSION, read_result, train_and_judge
+from .results import Sweep, grouped, load_sweep
 
 __all__ = ["Sweep", "load_sweep", "plot_sweep", "run_sweep"]
 

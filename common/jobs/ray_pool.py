@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..common.extras import needs_extra
+from ..extras import needs_extra
 from .pools import Pool
 
 with needs_extra("ray", "the engine 'ray'"):

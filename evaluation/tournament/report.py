@@ -10,11 +10,11 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from ..common.documents import printable, to_csv
-from ..common.files import write_atomically
+from ...common.documents import RESULTS_FILE, printable, to_csv
+from ...common.files import write_atomically
+from ..plots import plot_behaviour, plot_matrix, plot_ratings
 from .display import headline, sections, subtitle
-from .plots import plot_behaviour, plot_matrix, plot_ratings
-from .results import RESULTS_FILE, Tournament
+from .results import Tournament
 from .standings import verdict
 
 _TABLES = ("results", "mixed", "ratings", "behaviour", "counts")

@@ -9,10 +9,9 @@ from typing import Any
 
 from scipy.special import stdtrit
 
-from ..common.documents import Row, read_json, to_json
-from ..common.options import suggestion
-from ..evaluation.intervals import TAIL
-from ..evaluation.results import path_of_results
+from ...common.documents import Row, path_of_results, read_json, to_json
+from ...common.options import suggestion
+from ...evaluation.intervals import TAIL
 
 
 @dataclasses.dataclass(frozen=True)

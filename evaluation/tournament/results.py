@@ -4,16 +4,12 @@ import collections
 import dataclasses
 import itertools
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..common.arrays import Array
-from ..common.documents import Row, read_json, to_json
-from ..common.files import users_path
-
-RESULTS_FILE = "results.json"
+from ...common.arrays import Array
+from ...common.documents import Row, path_of_results, read_json, to_json
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,8 +56,3 @@ def load_tournament(path: str | os.PathLike[str]) -> Tournament:
     keys = [field.name for field in dataclasses.fields(Tournament)]
     later: dict[str, Any] = {"series": 1, "counts": [], "baseline": None}
     return Tournament(**read_json(path_of_results(path), "tournament", keys, **later))
-
-
-def path_of_results(path: str | os.PathLike[str]) -> Path:
-    path = users_path(path)
-    return path / RESULTS_FILE if path.is_dir() else path

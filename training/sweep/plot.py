@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..common.documents import Row, printable
-from .sweep_results import Sweep, grouped
+from ...common.documents import Row, printable
+from .results import Sweep, grouped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

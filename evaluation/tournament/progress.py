@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..common.documents import read_json, to_json
-from ..common.files import write_atomically
-from .behaviour import BEHAVIOUR
-from .games import GROUPS
-from .matches import Sitting
-from .totals import Totals
+from ...common.documents import read_json, to_json
+from ...common.files import write_atomically
+from ..behaviour import BEHAVIOUR
+from ..games import GROUPS
+from ..matches import Sitting
+from ..totals import Totals
 
 VERSION = 2
 

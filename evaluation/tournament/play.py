@@ -13,20 +13,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.contract import AgentError
-from ..agents.registry import AgentSpec, name_of
-from ..common.documents import Row, claim_folder
-from ..common.files import users_path
-from ..envs.core.game import GameRules
-from .behaviour import BEHAVIOUR
-from .engines import Engine, check_engine, is_in_process, run_jobs
-from .entrants import entrants_of
-from .games import GROUPS
-from .ledger import Ledger
-from .luck import checked_baseline
-from .matches import Sitting, checked_seed, deals_for, games_bar
+from ...agents.contract import AgentError
+from ...agents.registry import AgentSpec, name_of
+from ...common.documents import Row, claim_folder
+from ...common.files import users_path
+from ...common.jobs.engines import Engine, check_engine, is_in_process, run_jobs
+from ...envs.core.game import GameRules
+from ..behaviour import BEHAVIOUR
+from ..entrants import entrants_of
+from ..games import GROUPS
+from ..luck import checked_baseline
+from ..matches import Sitting, checked_seed, deals_for, games_bar
+from ..totals import Totals, pooled, rates_of
+from .progress import Ledger
 from .results import Tournament
-from .totals import Totals, pooled, rates_of
 
 
 class TournamentError(AgentError):

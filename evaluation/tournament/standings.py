@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common.documents import Row
+from ...common.documents import Row
 from .results import Tournament
 
 

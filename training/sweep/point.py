@@ -5,14 +5,14 @@ import json
 import shutil
 from pathlib import Path
 
-from ..agents.registry import make
-from ..common.documents import Row, read_json, to_json
-from ..common.files import write_atomically
-from ..evaluation import play_match
-from ..evaluation.behaviour import BEHAVIOUR
-from .exploiter import exploit
+from ...agents.registry import make
+from ...common.documents import Row, read_json, to_json
+from ...common.files import write_atomically
+from ...evaluation import play_match
+from ...evaluation.behaviour import BEHAVIOUR
+from ..exploiters.attack import exploit
+from ..run import train_config
 from .grid import Plan
-from .run import train_config
 
 RESULT_FILE = "result.json"
 RESULT_VERSION = 2

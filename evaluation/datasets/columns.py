@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..common.arrays import Record
-from ..common.compiler import kernel
-from ..envs.core.game import PerGame
-from ..envs.core.state import seat_at
+from ...common.arrays import Record
+from ...common.compiler import kernel
+from ...envs.core.game import PerGame
+from ...envs.core.state import seat_at
 
 NULL = -1
 Kind = Literal["flag", "card", "cards", "hands"]

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.registry import AgentSpec, make, name_of, names, read_once
-from ..common.files import read_toml, users_path
-from ..common.options import Options, option
-from ..envs.core.game import game_named
-from ..evaluation.matches import MAX_GAMES, MAX_SERIES
-from .checks import check
-from .config import Config, resolve
-from .exploiter import check_exploiter
+from ...agents.registry import AgentSpec, make, name_of, names, read_once
+from ...common.files import read_toml, users_path
+from ...common.options import Options, option
+from ...envs.core.game import game_named
+from ...evaluation.matches import MAX_GAMES, MAX_SERIES
+from ..checks import check
+from ..config import Config, resolve
+from ..exploiters.attack import check_exploiter
 
 MAX_RUNS = 10_000
 _RULES = "rules"

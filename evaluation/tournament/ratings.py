@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import linalg, optimize, special
 
-from ..common.arrays import Array
-from .intervals import TAIL
+from ...common.arrays import Array
+from ..intervals import TAIL
 
 ELO = 400 / math.log(10)
 _RESAMPLES = 400

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ..agents.registry import AgentSpec
-from ..common.documents import new_folder, to_json
-from ..common.extras import needs_extra
-from ..common.files import users_path, write_atomically
-from ..envs.core.game import GameRules, game_of
-from ..envs.core.history import checked_length
-from .arena import play_compiled
-from .entrants import entrants_of
-from .games import Moves
-from .matches import Sitting, checked_seed, games_bar, whole_series
-from .stepwise import Stepwise
+from ...agents.registry import AgentSpec
+from ...common.documents import new_folder, to_json
+from ...common.extras import needs_extra
+from ...common.files import users_path, write_atomically
+from ...envs.core.game import GameRules, game_of
+from ...envs.core.history import checked_length
+from ..arena import play_compiled
+from ..entrants import entrants_of
+from ..games import Moves
+from ..matches import Sitting, checked_seed, games_bar, whole_series
+from ..stepwise import Stepwise
 
 MANIFEST = "_dataset.json"
 """Parquet's readers pass over names that begin with `_` or `.`."""

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 
 import loky
 
-from ..common.options import one_of, whole_number
+from ..options import one_of, whole_number
 from .pools import process_pool
 
 Engine = Literal["local", "ray"]

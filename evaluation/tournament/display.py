@@ -11,9 +11,9 @@ from rich.console import Console, ConsoleOptions
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..common.documents import Row, printable
-from ..envs.core.game import GAMES
-from .behaviour import BEHAVIOUR, Rate
+from ...common.documents import Row, printable
+from ...envs.core.game import GAMES
+from ..behaviour import BEHAVIOUR, Rate
 from .results import Tournament
 from .standings import best_first, in_order
 

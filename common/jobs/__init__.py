@@ -1,0 +1,1 @@
+"""Long jobs: their folders, their signals and their workers."""

@@ -1,0 +1,1 @@
+"""Games as Parquet files, with a row for each decision."""
