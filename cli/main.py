@@ -13,12 +13,14 @@ from .flags import Parser
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
-    "train": "train an agent by self-play",
+    "train": "train an agent",
     "tournament": "play agents against each other on shared deals",
     "dataset": "write agents' games as Parquet files, one row a decision",
     "exploit": "measure how much a best response gains against an agent",
     "play": "play a game against agents in the terminal",
     "sweep": "train over a grid of seeds and settings",
+    "clone": "fit a network to the moves in a dataset",
+    "serve": "let people play against agents in a browser",
 }
 MISTAKE = 2
 INTERRUPTED = 130
