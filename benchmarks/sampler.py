@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from jugurk.common.arrays import Array
+
 # Paths that the first release has too, since it is timed with this same sampler.
-from jugurk.envs.bits import count
-from jugurk.envs.compiler import kernel
-from jugurk.envs.loops import Array
+from jugurk.common.bits import count
+from jugurk.common.compiler import kernel
 
 
 class Sampler:

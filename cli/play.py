@@ -5,9 +5,9 @@ import sys
 import textwrap
 from collections.abc import Iterable
 
-from ..envs.core.game import seat_name
 from ..envs.core.replay import new_path
 from ..envs.core.typed import words_of
+from ..envs.core.words import seat_name
 from ..explore.narration import Moment, narrate
 from ..explore.series import Series
 from .flags import Parser, rules_from

@@ -11,10 +11,11 @@ from pettingzoo import AECEnv
 from ..common.arrays import Array
 from ..common.options import one_of, whole_number
 from .core.events import FORFEITED, LARGEST_VALUE, Event
-from .core.game import Game, GameRules, seat_name
+from .core.game import Game, GameRules
 from .core.history import checked_length
 from .core.story import Story
 from .core.tables import Opening, Tables
+from .core.words import seat_name
 from .render import RENDER_FPS, render, render_modes
 
 Illegal = Literal["raise", "forfeit"]

@@ -15,11 +15,12 @@ from ...common.arrays import Array
 from ...common.compiler import kernel
 from ...common.options import one_of, suggestion, whole_number
 from ...envs.aec import Illegal, history_space
-from ...envs.core.game import Game, GameRules, game_named, seat_name
+from ...envs.core.game import Game, GameRules, game_named
 from ...envs.core.history import checked_length
 from ...envs.core.loops import first_illegal
 from ...envs.core.state import is_over
 from ...envs.core.tables import USUAL_OPENING, Opening, Tables
+from ...envs.core.words import seat_name
 from ...envs.render import render, render_modes
 from .opponents import Opponents, OpponentSpec
 from .symmetric import Encoder, draw_actions

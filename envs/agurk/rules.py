@@ -6,9 +6,7 @@ from ...common.arrays import Record
 from ...common.bits import count, flag, lowest
 from ...common.compiler import inlined, kernel
 from ..core.cards import NO_CARD, RANKS
-from ..core.sets import DEUCES as DEUCES
-from ..core.sets import at_least, first_few, has, of_rank, only, only_lowest, without
-from ..core.sets import ranks_of as ranks_of
+from ..core.sets import at_least, first_few, has, of_rank, only, only_lowest, ranks_of, without
 from ..core.state import (
     clear_rewards,
     deal_hands,

@@ -8,9 +8,9 @@ from ...common.compiler import kernel
 from ..core.cards import ALL_CARDS, NO_CARD, RANKS
 from ..core.chance import branch
 from ..core.reading import marked, tally, whole
+from ..core.sets import DEUCES, ranks_of
 from ..core.unseen import some_of
 from .rules import (
-    DEUCES,
     HIGHEST_VALUE,
     LOWEST_VALUE,
     MAX_CARDS,
@@ -18,7 +18,6 @@ from .rules import (
     PLAYED,
     SEATS,
     is_playing,
-    ranks_of,
     update_legal,
 )
 

@@ -1,8 +1,7 @@
 """A view of Agurk in words."""
 
 from ..core.events import Forfeit
-from ..core.game import seat_name
-from ..core.words import counted, seat_label, seats_in_words, victory
+from ..core.words import counted, seat_label, seat_name, seats_in_words, victory
 from .events import Penalty, Play, Trick
 from .views import View
 

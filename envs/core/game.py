@@ -15,7 +15,6 @@ from .cards import ALL_CARDS
 from .events import NO_EVENTS, Events
 from .fields import Field, layout_of, record_type
 from .loops import Loops, compile_loops
-from .words import seat_name as seat_name
 
 GAMES: dict[str, "Game"] = {}
 Part = TypeVar("Part")

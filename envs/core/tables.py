@@ -10,9 +10,10 @@ from ...common.options import whole_number
 from .cards import CARD_NAMES, CARDS, parse_deck
 from .chance import key_from_seed
 from .events import FORFEITED, NEW_GAME
-from .game import GameRules, game_of, seat_name
+from .game import GameRules, game_of
 from .history import History, checked_length, recall_tables, recorder_for
 from .loops import first_illegal, seed_tables
+from .words import seat_name
 
 MAX_TABLES = 1_000_000
 

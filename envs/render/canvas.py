@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from ...common.arrays import Array
 from ..core.cards import SUIT_LETTERS, SUIT_SYMBOLS
-from ..core.game import seat_name
+from ..core.words import seat_name
 from . import card_art
 from .card_art import card_image, font
 

@@ -17,8 +17,9 @@ from ...agents.contract import Agent
 from ...common.arrays import Array
 from ...common.compiler import kernel
 from ...envs import agurk
-from ...envs.agurk.rules import DEUCES, apply, update_legal
+from ...envs.agurk.rules import apply, update_legal
 from ...envs.core.cards import ALL_CARDS, CARDS, RANKS
+from ...envs.core.sets import DEUCES
 from ...envs.core.tables import Tables
 from ..exact import BestResponse, Solver, out_of_reach
 

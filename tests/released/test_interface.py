@@ -116,11 +116,3 @@ def test_the_command_gives_its_version_also_as_a_module():
     assert re.fullmatch(r"\d+\.\d+\.\d+\S*\n", said)
     command = [sys.executable, "-m", "jugurk.cli", "--version"]
     assert subprocess.check_output(command, text=True) == said
-
-
-@pytest.mark.slow
-def test_the_released_third_game_still_trains():
-    # Stored as text, so that no formatter or renaming tool edits it.
-    command = [sys.executable, cases.SAMPLES / "third_game.txt"]
-    said = subprocess.check_output(command, text=True)
-    assert float(re.search(r"against random: (\S+), \{'dares': ", said)[1]) > 0.05

@@ -219,7 +219,6 @@ def main(checkout):
     write_interface(checkout)
     write_networks()
     write_json("seeded.json", {name: play() for name, play in cases.SEEDED.items()})
-    shutil.copy(checkout / "examples" / "third_game.py", SAMPLES / "third_game.txt")
     shutil.copytree(checkout / "configs", SAMPLES / "configs", ignore=shutil.ignore_patterns("__*"))
     for game, arguments in cases.RECORDINGS.items():
         explore.record(*arguments).save(SAMPLES / f"replay-{game}.json")

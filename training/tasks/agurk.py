@@ -3,8 +3,9 @@
 from ...common.arrays import Array, Record
 from ...common.bits import count, lowest, write
 from ...common.compiler import kernel
-from ...envs.agurk.rules import MAX_CARDS, is_playing, next_in_play, ranks_of
+from ...envs.agurk.rules import MAX_CARDS, is_playing, next_in_play
 from ...envs.core.cards import CARDS, RANKS
+from ...envs.core.sets import ranks_of
 from ...envs.core.state import seat_at
 from .aids import Aids
 
