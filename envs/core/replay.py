@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,9 +17,12 @@ from .events import Event
 from .game import GameRules, game_named, game_of
 
 FORMAT = "jugurk-replay"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 20_000_000
 FORFEIT = "forfeit"
+VISITOR = "visitor"
+"""The name, in `players`, of the person whose id a replay has."""
+_VISITOR_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 
 class Move(NamedTuple):
@@ -33,6 +37,8 @@ class Replay:
     """One game, finished or not. `players` has a name for each seat.
 
     `transcript` has what players wrote down: each entry names its `move`, an index into `moves`.
+    A game from `jugurk serve` also has its `visitor`'s id, the Unix time at which it `started`,
+    and `times`: for each of `moves`, the seconds from that start.
     """
 
     rules: GameRules
@@ -40,6 +46,9 @@ class Replay:
     players: tuple[str, ...]
     moves: tuple[Move, ...]
     transcript: tuple[Mapping[str, Any], ...] = dataclasses.field(default=(), hash=False)
+    visitor: str | None = None
+    started: float | None = None
+    times: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Replay of {self.rules.game}: {', '.join(self.players)}; {len(self.moves)} moves>"
@@ -64,13 +73,8 @@ class Replay:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new file, and any transcript beside it. A replay is never overwritten."""
-        path, checksum = new_path(path), _checksum(self)
-        document = {**_document(self), "checksum": checksum}
-        moves = ",\n".join(f"  {json.dumps(move)}" for move in document.pop("moves"))
-        head = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in document.items())
-        text = f'{{\n{head} "moves": [\n{moves}\n ]\n}}\n'
-        if len(text) > MAX_BYTES:
-            raise ValueError(f"{path} would be larger than the limit of {MAX_BYTES:,} bytes")
+        path, checksum = new_path(path), _checksum(self, final_board(self))
+        text = _text(self, checksum, path)
         if self.transcript:
             _save_transcript(self, checksum, transcript_path(path))
         write_atomically(path, text)
@@ -86,6 +90,19 @@ class Replay:
         except (ValueError, TypeError, OverflowError) as error:
             raise ValueError(f"{path} cannot be replayed: {error}") from error
         return _with_transcript(replay, document["checksum"], beside) if beside.exists() else replay
+
+
+def save_progress(replay: Replay, board: Board, path: Path) -> None:
+    """Write a game over its own earlier state. `board` is where its moves have led."""
+    checksum, beside = _checksum(replay, board), transcript_path(path)
+    text = _text(replay, checksum, path)
+    if replay.transcript:
+        # If the process were killed below, the old transcript would keep the game from opening.
+        beside.unlink(missing_ok=True)
+    # Waiting for the disk at every move would slow the game, so only its end does.
+    write_atomically(path, text, durable=board.to_act is None)
+    if replay.transcript:
+        _save_transcript(replay, checksum, beside)
 
 
 def transcript_path(path: Path) -> Path:
@@ -124,25 +141,58 @@ def final_board(replay: Replay) -> Board:
     return board
 
 
-def _document(replay: Replay) -> dict[str, Any]:
-    return {
+def _text(replay: Replay, checksum: str, path: Path) -> str:
+    """JSON with a line for each move."""
+    game = _game_fields(replay)
+    moves = ",\n".join(f"  {json.dumps(move)}" for move in game.pop("moves"))
+    visit = {"visitor": replay.visitor, "started": replay.started, "times": [*replay.times] or None}
+    _visit_fields(visit, len(replay.moves))
+    document = {
         "format": FORMAT,
         "version": VERSION,
         "game": replay.rules.game,
         "game_version": game_of(replay.rules).version,
+        **game,
+        "players": replay.players,
+        **{key: value for key, value in visit.items() if value is not None},
+        "checksum": checksum,
+    }
+    head = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in document.items())
+    text = f'{{\n{head} "moves": [\n{moves}\n ]\n}}\n'
+    if len(text) > MAX_BYTES:
+        raise ValueError(f"{path} would be larger than the limit of {MAX_BYTES:,} bytes")
+    return text
+
+
+def _game_fields(replay: Replay) -> dict[str, Any]:
+    return {
         "rules": replay.rules.stored(),
         "deal": dataclasses.asdict(replay.deal),
-        "players": replay.players,
         "moves": [move if move.probabilities else move[:1] for move in replay.moves],
     }
 
 
-def _checksum(replay: Replay) -> str:
-    """Catches damage that leaves a legal game. With the deck in it, so would a changed shuffle."""
-    document = _document(replay)
-    deck = final_board(replay).state["deck"].tolist()
-    content = json.dumps([deck, *map(document.get, ("rules", "deal", "moves"))], sort_keys=True)
-    return f"{zlib.crc32(content.encode()):08x}"
+def _checksum(replay: Replay, final: Board) -> str:
+    """Catches damage that leaves a legal game. With the deck in it, so would a changed shuffle.
+
+    Names, ids and times are not in it, so that they can be taken out before a file is shared.
+    """
+    content = [final.state["deck"].tolist(), *_game_fields(replay).values()]
+    return f"{zlib.crc32(json.dumps(content, sort_keys=True).encode()):08x}"
+
+
+def _visit_fields(document: Mapping[str, Any], moves: int) -> dict[str, Any]:
+    """The optional keys, checked."""
+    visitor, started, times = map(document.get, ("visitor", "started", "times"))
+    if visitor is not None and not (isinstance(visitor, str) and _VISITOR_ID.fullmatch(visitor)):
+        raise ValueError("'visitor' must be 1 to 64 letters, digits, hyphens and underscores")
+    if times is not None and not (isinstance(times, list) and len(times) == moves):
+        raise ValueError(f"'times' must have a number for each of the {moves} moves")
+    return {
+        "visitor": visitor,
+        "started": None if started is None else real_number("'started'", started, 0),
+        "times": tuple(real_number("each of 'times'", time, 0) for time in times or ()),
+    }
 
 
 def _from_document(document: Any) -> Replay:
@@ -154,8 +204,8 @@ def _from_document(document: Any) -> Replay:
             raise ValueError(f"{name!r} is missing or is not of type {kind.__name__}")
         return document[name]
 
-    if (version := field("version", int)) != VERSION:
-        raise ValueError(f"it has format version {version}, and this jugurk reads {VERSION}")
+    if not 1 <= (version := field("version", int)) <= VERSION:
+        raise ValueError(f"it has format version {version}, and this jugurk reads up to {VERSION}")
     game = game_named(field("game", str))
     if (version := field("game_version", int)) != game.version:
         raise ValueError(f"it is of {game.name}-v{version}, and this jugurk has v{game.version}")
@@ -164,8 +214,9 @@ def _from_document(document: Any) -> Replay:
     if [type(name) for name in players] != [str] * rules.players:
         raise ValueError(f"'players' must be {rules.players} names")
     moves = tuple(_move(number, entry) for number, entry in enumerate(field("moves", list), 1))
-    replay = Replay(rules, Deal.from_mapping(field("deal", dict)), players, moves)
-    if _checksum(replay) != field("checksum", str):
+    deal = Deal.from_mapping(field("deal", dict))
+    replay = Replay(rules, deal, players, moves, **_visit_fields(document, len(moves)))
+    if _checksum(replay, final_board(replay)) != field("checksum", str):
         raise ValueError("its rules, deal or moves do not match its checksum")
     return replay
 

@@ -86,7 +86,7 @@ def test_a_file_that_an_editor_saved_again_is_the_same_game(tmp_path):
     ("change", "cause"),
     [
         ({"format": "other"}, "format"),
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
         ({"game": "whist"}, "whist"),
         ({"game_version": 1}, "jug-v1"),
         ({"rules": {"playres": 2}}, "playres"),
