@@ -14,6 +14,7 @@ from ...agents.registry import AgentSpec, make
 from ...common.arrays import Array
 from ...envs.core.events import Event
 from ...envs.core.game import GameRules
+from .bots import Bots, require_any_seat
 from .node import events_in
 from .spiel_game import HISTORY, Game, State, game
 
@@ -26,15 +27,26 @@ def to_policy(agent: AgentSpec, rules: GameRules, seed: int | None = None) -> Po
 
 
 def from_policy(policy: Any, name: str = "openspiel") -> "_Entrant":
-    """An OpenSpiel policy or bot as an agent. It is shown states that fit its seat's events."""
-    if not (hasattr(policy, "action_probabilities") or isinstance(policy, pyspiel.Bot)):
-        raise TypeError(f"policy must be an OpenSpiel policy or bot, not {policy!r}")
+    """An OpenSpiel policy or bot as an agent. It is shown states that fit its seat's events.
+
+    For bots that belong to one seat, `policy` is a function `make_bot(game, seat, seed)`.
+    """
+    if isinstance(policy, pyspiel.Bot):
+        require_any_seat(policy)
+    elif not (_is_policy(policy) or callable(policy)):
+        raise TypeError(
+            f"policy must be an OpenSpiel policy, a bot or make_bot(game, seat, seed), not {policy!r}"
+        )
     trained_on = getattr(policy, "game", None)
     if isinstance(trained_on, pyspiel.Game) and not isinstance(trained_on, Game):
         raise ValueError(f"this policy plays {trained_on}, which is none of jugurk's games")
     if isinstance(policy, TabularPolicy | pyspiel.TabularPolicy):
         policy = _Table(policy)
     return _Entrant(policy, trained_on if isinstance(trained_on, Game) else None, name)
+
+
+def _is_policy(source: Any) -> bool:
+    return hasattr(source, "action_probabilities") and not isinstance(source, pyspiel.Bot)
 
 
 class _AgentPolicy(Policy):  # type: ignore[misc]
@@ -80,7 +92,7 @@ class _Entrant:
             raise ValueError(f"the policy is for {self.game.rules}, not {rules}")
         played = _usual_game(rules) if self.game is None else self.game
         # A reader of the history can also meet the exact solver, but needs the whole game.
-        is_reader = played.most_events <= HISTORY and not isinstance(self.policy, pyspiel.Bot)
+        is_reader = played.most_events <= HISTORY and _is_policy(self.policy)
         return (_Reader if is_reader else _Player)(self.policy, played, seed)
 
     def choose(self, view: Any, events: tuple[Event, ...], legal: tuple[int, ...]) -> int:
@@ -96,13 +108,14 @@ class _Player:
     def __init__(self, policy: Any, played: Game, seed: int | None) -> None:
         self._policy, self._game = policy, played
         self._generator = np.random.default_rng(seed)
+        self._bots = None if _is_policy(policy) else Bots(policy, played, self._generator)
 
     def choose(self, view: Any, events: tuple[Event, ...], legal: tuple[int, ...]) -> int:
         if len(legal) == 1:
             return legal[0]
         state = _state_for(self._game, events, self._generator)
-        if isinstance(self._policy, pyspiel.Bot):
-            return int(self._policy.step(state))
+        if self._bots:
+            return self._bots.move(state.history(), state.current_player())
         return int(sampled(_weights(self._policy, state)[None], self._generator.random(1))[0])
 
 

@@ -127,14 +127,16 @@ def test_agurks_suits_do_not_reach_a_reader_of_the_history():
     assert reader.action_probabilities(one) == reader.action_probabilities(other)
 
 
-@pytest.mark.parametrize("rules", SHORT)
-def test_outcome_sampling_mccfr(rules, monkeypatch):
+def test_outcome_sampling_mccfr_learns(monkeypatch):
     monkeypatch.setattr(np.random, "choice", np.random.default_rng(0).choice)
-    solver = outcome_sampling_mccfr.OutcomeSamplingSolver(openspiel.game(rules))
+    solver = outcome_sampling_mccfr.OutcomeSamplingSolver(openspiel.game(TINY))
     for _ in range(5):
         solver.iteration()
-    player = openspiel.from_policy(solver.average_policy())
-    assert play_match(player, "random", rules, games=2).games >= 2
+    early = exact_best_response(openspiel.from_policy(solver.average_policy()), TINY).gain
+    for _ in range(1500):
+        solver.iteration()
+    late = exact_best_response(openspiel.from_policy(solver.average_policy()), TINY).gain
+    assert late < 0.25 < early
 
 
 def test_is_mcts_finds_the_call_that_saves_the_game():
@@ -171,7 +173,15 @@ def test_pytorch_nfsp(rules):
             learner.step(step)
     assert any(np.isfinite(loss) for learner in learners for loss in learner.loss if loss)
     joint = rl_agent_policy.JointRLAgentPolicy(game, dict(enumerate(learners)), False)
-    assert play_match(openspiel.from_policy(joint), "random", rules, games=2).games >= 2
+    state = game.new_initial_state()
+    while state.is_chance_node():
+        state.apply_action(state.chance_outcomes()[-1][0])
+    legal, seat = state.legal_actions(), state.current_player()
+    seen, mask = state.node.observe(seat)
+    agent = agents.make(openspiel.from_policy(joint), rules)
+    ours = agent.probabilities(seen, mask, state.node.history(seat, agent.history)[None])[0, legal]
+    theirs = np.array([joint.action_probabilities(state)[action] for action in legal])
+    assert ours == pytest.approx(theirs / theirs.sum(), abs=1e-6)
 
 
 @pytest.mark.slow
@@ -189,4 +199,8 @@ def test_pytorch_deep_cfr():
         batch_size_strategy=4,
     )
     assert np.isfinite(solver.solve()[2])
-    assert 0 < exact_best_response(openspiel.from_policy(solver), TINY).gain < 1
+    table = policy.tabular_policy_from_callable(openspiel.game(TINY), solver.action_probabilities)
+    table.action_probability_array /= table.action_probability_array.sum(axis=1, keepdims=True)
+    theirs = exploitability.exploitability(table.game, table)
+    ours = exact_best_response(openspiel.from_policy(solver), TINY).gain
+    assert ours == pytest.approx(theirs, abs=1e-6)
