@@ -1,13 +1,19 @@
 """Reading and writing users' files without losing any."""
 
+import errno
 import io
 import os
+import time
 import tomllib
 import uuid
+import warnings
 from pathlib import Path
 from typing import Any
 
 MAX_CONFIG_BYTES = 1_000_000
+# Windows' errors for "access is denied" and "another process is using the file".
+_HELD_OPEN = (5, 32)
+_RETRY_SECONDS, _WARN_SECONDS, _GIVE_UP_SECONDS = 0.05, 2, 120
 
 
 def users_path(path: str | os.PathLike[str]) -> Path:
@@ -27,11 +33,27 @@ def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> 
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
+        replace_file(partial, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def replace_file(source: Path, target: Path) -> None:
+    """Windows cannot replace a file that any program has open, so wait for it to be closed."""
+    for attempt in range(round(_GIVE_UP_SECONDS / _RETRY_SECONDS)):
+        try:
+            source.replace(target)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _HELD_OPEN or target.is_dir():
+                raise
+        if attempt == round(_WARN_SECONDS / _RETRY_SECONDS):
+            warnings.warn(f"waiting for another program to close {target}", stacklevel=1)
+        time.sleep(_RETRY_SECONDS)
+    reason = f"another program has kept the file open for {_GIVE_UP_SECONDS} seconds"
+    raise PermissionError(errno.EACCES, reason, str(target))
 
 
 def read_text(path: Path, max_bytes: int) -> str:
