@@ -21,6 +21,8 @@ _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+# Not the empty string, which on Windows removes the variable.
+_NO_GPUS = {"CUDA_VISIBLE_DEVICES": "-1"}
 _SMALLEST_STORE = 80 * 2**20
 
 
@@ -61,7 +63,9 @@ def _collect(reference: Any) -> Any:
 
 
 def _call(job: Callable[[], Any]) -> Any:
-    return job()
+    """Ray lets a task that was given no GPU see them all, and every job would take the first."""
+    with _environment({} if ray.get_gpu_ids() else _NO_GPUS):
+        return job()
 
 
 @contextlib.contextmanager
