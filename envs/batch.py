@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike
 from ..common.arrays import Array
 from ..common.crew import MAX_THREADS as MAX_THREADS
 from ..common.crew import Crew
-from ..common.options import whole_number
+from ..common.options import one_of, whole_number, word
+from .core.choices import ENCODINGS, Choices
 from .core.game import GameRules, game_of
 from .core.stepping import compile_step
 from .core.tables import Tables
@@ -37,7 +38,12 @@ class Step(_Unpacked):
 
 
 class Batch:
-    """Plays `tables` games at once. The results do not depend on `threads`."""
+    """Plays `tables` games at once. The results do not depend on `threads`.
+
+    Under an `encoding` other than "plain", observations are features and actions are choices.
+    """
+
+    _choices: Choices | None = None
 
     def __init__(
         self,
@@ -47,14 +53,18 @@ class Batch:
         threads: int = 1,
         history: int | None = None,
         dtype: DTypeLike = "float32",
+        encoding: str = "plain",
     ) -> None:
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
         game = game_of(rules)
         dtype = game.checked_dtype(dtype)
+        encoding = str(one_of("encoding", word(encoding), ENCODINGS))
+        if encoding != "plain" and dtype != "float32":
+            raise ValueError(f"the {encoding} encoding needs dtype='float32', not {dtype!r}")
         self._tables = Tables(rules, tables, seed, history=history)
         self.rules = rules
         self.tables = tables = len(self._tables.states)
-        self.action_names = game.action_names(rules)
+        self.action_names, self.layout = game.action_names(rules), dict(game.layout)
         self._dealt = False
         self._step = step = Step(
             observation=np.zeros((tables, game.observation_size), dtype),
@@ -70,6 +80,11 @@ class Batch:
         step.final_history = np.zeros((tables, rules.players, *events), np.int16)
         self._actions, self._dice = np.zeros(tables, np.int64), np.zeros(1, np.int64)
         self._random_steps = 0
+        if encoding != "plain":
+            self._choices = choices = Choices(self._tables, encoding)
+            self.action_names, self.layout = choices.names, choices.layout
+            self._encoded = Step(choices.features, choices.masks, *step[2:])
+            vars(self._encoded).update(vars(step))
 
     def reset(self, seed: int | None = None) -> Step:
         """Deal every table its next game or, given a seed, that seed's first."""
@@ -83,6 +98,8 @@ class Batch:
     def step(self, actions: Any) -> Step:
         """Play one action at each table. If any is illegal, no table changes."""
         self._require_deal()
+        if self._choices:
+            return self._step_choices(self._choices, self._choices.checked(actions))
         self._actions[:] = self._tables.checked(self._tables.all_rows, actions)
         self._dice[0] = 0
         self._crew.run()
@@ -91,6 +108,8 @@ class Batch:
     def step_randomly(self) -> Step:
         """Play a uniformly random legal action at each table, chosen within the threads."""
         self._require_deal()
+        if self._choices:
+            return self._step_choices(self._choices, None)
         self._dice[0] = self._random_steps = self._random_steps + 1
         self._crew.run()
         return self._step
@@ -101,8 +120,24 @@ class Batch:
         return self._tables.full_states()
 
     def __getstate__(self) -> dict[str, Any]:
-        # The crew holds threads, and views that a copy would not share.
-        return {name: value for name, value in vars(self).items() if name != "_crew"}
+        # A crew holds threads, and views that a copy would not share.
+        return {name: value for name, value in vars(self).items() if not isinstance(value, Crew)}
+
+    def _step_choices(self, choices: Choices, chosen: Array | None) -> Step:
+        self._random_steps += 1
+        choices.draw_actions(chosen, self._random_steps, self._actions)
+        self._crew.run()
+        return self._encode()
+
+    def _encode(self) -> Step:
+        self._encoders.run()
+        return self._encoded
+
+    @functools.cached_property
+    def _encoders(self) -> Crew:
+        assert self._choices
+        job, arguments = self._choices.encoding_job(self._step.observation, self._step.action_mask)
+        return Crew(job, self.tables, self.threads, arguments)
 
     @functools.cached_property
     def _crew(self) -> Crew:
@@ -123,7 +158,7 @@ class Batch:
         step.history[:] = tables.histories(tables.all_rows)
         for result in (step.rewards, step.terminated, step.truncated):
             result.fill(0)
-        return step
+        return self._encode() if self._choices else step
 
     def _require_deal(self) -> None:
         if not self._dealt:
