@@ -42,8 +42,9 @@ class Guide:
     prompt: Callable[[Any, list[str]], str] = lambda _view, legal: f"Move ({', '.join(legal)})"
     situation: Callable[[Any, Sequence[str]], list[str]] | None = None
     """The terminal's lines before a turn, from a view and the seats' names."""
-    interlude: Callable[[Any], tuple[Any, int] | None] = lambda _view: None
-    """If a view's move did several things: a view between them, and how many events led to it."""
+    interlude: Callable[[Any, Any], tuple[Any, int] | None] = lambda _before, _after: None
+    """From the views before and after a move that did several things: a view between them, and
+    how many events led to it."""
     has_felt: bool = False
     """Whether a felt.js in the game's folder draws its views. If not, they are shown as text."""
     watch: Callable[[Array, Array], Watched] = _watch_actions

@@ -45,6 +45,7 @@ class Narrator:
         self._board, self._seat = board, seat
         self._observer = "all" if seat is None else seat
         self._told = len(board.story.events(self._observer))
+        self._view = board.view(seat)
 
     def now(self) -> Moment:
         board = self._board
@@ -59,7 +60,8 @@ class Narrator:
         if not events:
             ending = victory(now.winners) if now.winners else "The game is a draw."
             told = game.narrate(now.view) or ([ending] if now.to_act is None else [])
-        if not (interlude := GUIDES[game.name].interlude(now.view)):
+        before, self._view = self._view, now.view
+        if not (interlude := GUIDES[game.name].interlude(before, now.view)):
             return [now._replace(sentences=told)]
         view, count = interlude
         return [Moment(view, told[:count], view.to_act, ()), now._replace(sentences=told[count:])]
@@ -67,7 +69,7 @@ class Narrator:
 
 def seat_names(players: Sequence[str]) -> list[str]:
     """Short names that differ: `trained` in seats 1 and 2 is `trained 1` and `trained 2`."""
-    names = list(map(_shortened, players))
+    names = [_shortened(name, set(players) - {name}) for name in players]
     counts = collections.Counter(names)
     return [f"{name} {seat}" if counts[name] > 1 else name for seat, name in enumerate(names)]
 
@@ -92,9 +94,14 @@ def narrate(moment: Moment, names: Sequence[str], symbols: bool = False) -> list
     return lines
 
 
-def _shortened(name: str) -> str:
+def _shortened(name: str, others: set[str]) -> str:
+    """A long path becomes its last part that the others lack. A long part loses its middle."""
     path = PurePath(name)
-    return path.name[:_LONGEST_NAME] if path.is_absolute() or len(name) > _LONGEST_NAME else name
+    if path.is_absolute() or len(name) > _LONGEST_NAME:
+        shared = {part for other in others for part in PurePath(other).parts}
+        name = next((part for part in reversed(path.parts) if part not in shared), path.name)
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _with_names(sentence: str, names: Sequence[str]) -> str:

@@ -75,7 +75,8 @@ class Position:
         self.rules = rules
         self._board = before = Board(rules, dataclasses.replace(deal, deck=deck))
         latest: list[str] = []
-        for number, text in enumerate(moves, 1):
+        number = 1
+        for text in moves:
             if not isinstance(text, str):
                 raise TypeError(f"move {number} must be text, such as '7C', not {text!r}")
             try:
@@ -85,6 +86,7 @@ class Position:
             except ValueError as error:
                 raise ValueError(f"move {number} ({text!r}): {error}") from None
             self._board = before.after(latest)
+            number += not guide.is_private(latest[-1])
         if guide.play_with_tell and shows_tell is not None:
             self._board = guide.play_with_tell(before, latest, bool(shows_tell))
 

@@ -1,7 +1,6 @@
 """A person's games against agents, for the terminal and the notebook alike."""
 
 import collections
-import copy
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..agents.registry import AgentSpec
 from ..common.options import whole_number
 from ..envs.core.board import Deal, seed_or_fresh
 from ..envs.core.game import GameRules, game_of
-from ..envs.core.replay import Move
+from ..envs.core.replay import FORFEIT, Move, Replay
 from .guide import GUIDES
 from .live import LiveGame, Opponents, make_opponents
 from .narration import Moment, Narrator, seat_names
@@ -49,22 +48,48 @@ class Series:
             self.coach.require_policy("a coach")
         self._live = LiveGame(rules, [*others[:seat], None, *others[seat:]], self.seed, seat)
         self.board, self.replay = self._live.board, self._live.replay
-        self.names = seat_names(self._live.names)
+        self.players = self._live.names
+        self.names = seat_names(self.players)
         self.results: collections.Counter[str] = collections.Counter()
         self._games = 0
 
     def new_game(self) -> Iterator[Moment]:
         """A game that the person leaves unfinished is lost."""
+        self.give_up()
+        dealer = (self._games - 1) % self.rules.players
+        self._start(Deal(seed=self.seed, number=self._games, dealer=dealer))
+        yield self.now()
+        yield from self.play([])
+
+    def give_up(self) -> None:
+        """Forfeit the game on the table, if it is the person's turn."""
         if self._games and self.board.to_act == self.seat:
             self.results["lost"] += 1
             self._live.forfeit()
-        dealer = (self._games - 1) % self.rules.players
-        self._live.start(Deal(seed=self.seed, number=self._games, dealer=dealer))
-        self._generator = np.random.default_rng([self.seed, self._games])
-        self._games += 1
-        self._narrator = Narrator(self.board, self.seat)
-        yield self.now()
-        yield from self.play([])
+
+    def resume(self, replay: Replay) -> list[Moment]:
+        """Go on with a game that a series began, against this one's agents.
+
+        Gives what the person has seen of it. The score is left as it is, and if an agent is to
+        move, `play([])` lets it.
+        """
+        if replay.rules != self.rules:
+            raise ValueError(f"the replay has other rules than this table: {replay.rules}")
+        self.seed = replay.deal.seed
+        self._start(replay.deal)
+        self._live.transcript += map(dict, replay.transcript)
+        seen = [self.now()]
+        for move in replay.moves:
+            if self.board.to_act != self.seat:
+                # Each agent's move took one number, and the game goes on as if never stopped.
+                self._generator.random()
+            if move.name == FORFEIT and FORFEIT not in self.board.names:
+                self._live.forfeit()
+            else:
+                self._live.play(move)
+            if not self.guide.is_private(move.name):
+                seen += self._narrator.moments()
+        return seen
 
     def now(self) -> Moment:
         return self._narrator.now()
@@ -88,19 +113,14 @@ class Series:
             if not self.guide.is_private(self._live.moves[-1].name):
                 yield from self._narrator.moments()
 
-    def take_over(self, other: "Series") -> None:
-        """Go on with the game and the score of another series, against this one's agents."""
-        for name in ("seed", "results", "_games", "_generator"):
-            setattr(self, name, copy.deepcopy(getattr(other, name)))
-        so_far = other.replay()
-        self._live.start(so_far.deal)
-        for move in so_far.moves:
-            self._live.play(move)
-        self._live.transcript += map(dict, so_far.transcript)
-        self._narrator = Narrator(self.board, self.seat)
-
     def hint(self, picks: Sequence[str] = ()) -> Opinion:
         """What the coach would do in the person's seat, once it had made these picks."""
         if self.board.to_act != self.seat or not all(map(self.guide.is_private, picks)):
             raise ValueError("a hint is for your own turn, and can look ahead past picks only")
         return opinion_of(self.coach, self.board.after(picks))
+
+    def _start(self, deal: Deal) -> None:
+        self._live.start(deal)
+        self._generator = np.random.default_rng([deal.seed, deal.number])
+        self._games = deal.number + 1
+        self._narrator = Narrator(self.board, self.seat)

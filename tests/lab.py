@@ -33,7 +33,7 @@ LAB_FLAGS = [
 ]
 LAB_SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "docmanager-extension/plugin": {"autosave": False},
+    "docmanager-extension/plugin": {"autosave": True, "autosaveInterval": 2},
     "extensionmanager-extension/plugin": {"enabled": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
@@ -94,6 +94,23 @@ def command(page, name, **arguments):
     page.evaluate(
         "async (call) => void await jupyterapp.commands.execute(...call)", [name, arguments]
     )
+
+
+def wait_for_autosave(page):
+    page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty", polling=200)
+
+
+@contextlib.contextmanager
+def saves_held_back(page):
+    """Whatever happens in here has not reached the notebook's file when the page reloads."""
+    page.route(
+        "**/api/contents/**",
+        lambda route: None if route.request.method == "PUT" else route.continue_(),
+    )
+    yield
+    page.reload()
+    page.unroute_all(behavior="ignoreErrors")
+    wait_for_kernel(page)
 
 
 def run_cell(page, index):

@@ -7,10 +7,12 @@ import numpy as np
 from ...common.arrays import Array
 from ...envs.agurk import View
 from ...envs.agurk.rules import LOWEST_VALUE
-from ...envs.core.cards import RANKS
+from ...envs.core.cards import RANKS, parse_card
 from ..guide import Watched
 
 CHOICES = ("lowest", "between", "highest")
+# The play, and the taking of the trick.
+_TRICK_EVENTS = 2
 
 
 def watch(states: Array, actions: Array) -> Watched:
@@ -27,23 +29,36 @@ def watch(states: Array, actions: Array) -> Watched:
     return Watched(lowest < highest, states["seat"], columns)
 
 
-def before_last_cards(view: View) -> tuple[View, int] | None:
-    """One move ends the last trick, the round and the next deal. This is the trick alone."""
-    if view.event != "round" or view.forfeiter is not None:
+def before_last_cards(before: View, after: View) -> tuple[View, int] | None:
+    """One move ends the last trick, the round and the next deal. This is the trick alone.
+
+    It is made from the view before the move, so that it holds nothing of what follows the trick.
+    """
+    if after.event != "round" or after.forfeiter is not None:
         return None
-    hands = tuple((card,) if card else () for card in view.shown)
-    scores = tuple(score - new for score, new in zip(view.scores, view.penalties, strict=True))
+    assert after.last_play
+    assert after.last_trick_winner is not None
+    mover, card = after.last_play
+    hands = tuple(hand and tuple(held for held in hand if held != card) for hand in before.hands)
+    played = list(before.played)
+    played[mover] = tuple(sorted([*played[mover], card], key=_rank_then_suit))
     trick = dataclasses.replace(
-        view,
+        before,
         event="trick",
-        hand=() if view.seat is None else hands[view.seat],
-        hands=tuple(hand if view.seat in (seat, None) else None for seat, hand in enumerate(hands)),
-        hand_sizes=tuple(map(len, hands)),
-        playing=tuple(map(bool, hands)),
-        scores=scores,
-        round=view.round - (view.to_act is not None),
-        to_act=view.last_trick_winner,
-        winners=(),
-        agurks=tuple(seat for seat in view.agurks if not view.penalties[seat]),
+        hand=tuple(held for held in before.hand if held != card),
+        hands=hands,
+        hand_sizes=tuple(map(int, before.playing)),
+        played=tuple(played),
+        trick=(None,) * len(hands),
+        to_match=None,
+        leader=after.last_trick_winner,
+        to_act=after.last_trick_winner,
+        last_play=after.last_play,
+        last_trick=after.last_trick,
+        last_trick_winner=after.last_trick_winner,
     )
-    return trick, 2
+    return trick, _TRICK_EVENTS
+
+
+def _rank_then_suit(card: str) -> tuple[int, int]:
+    return divmod(parse_card(card), RANKS)[::-1]

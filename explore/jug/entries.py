@@ -1,6 +1,6 @@
 """Jug in the terminal: its prompts, moves as people type them, and why a wrong one is wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ...envs.core.board import Board
 from ...envs.core.cards import RANK_NAMES
@@ -11,7 +11,8 @@ from ..narration import by_seat
 
 TYPING = (
     "Type draw, or the cards to lay, such as 7c or 10 H, and then the rank to announce; "
-    "7c 2d say q does both, and back takes the cards back. Answer with a call's first letter."
+    "7c 2d say q, or lay 7c 2d as q, does both, and back takes the cards back. "
+    "Answer with a call's first letter."
 )
 
 
@@ -32,7 +33,12 @@ def prompt(view: View, legal: list[str]) -> str:
 
 
 def as_claim(text: str) -> str:
-    return text if "say" in words_of(text) else f"say {text}"
+    match words_of(text):
+        case words if "say" in words:
+            return text
+        case ["as", *claim] if claim:
+            return " ".join(["say", *claim])
+    return f"say {text}"
 
 
 def read_moves(board: Board, text: str) -> list[str]:
@@ -42,9 +48,36 @@ def read_moves(board: Board, text: str) -> list[str]:
     words = words_of(text)
     if words in (["draw"], ["d"]):
         return [_draw(board, view)]
-    if "say" not in words:
+    if "say" in words:
+        return _lay(board, view, words, words.index("say"))
+    place = _place_of_as(words)
+    if place is None:
         return _picks(board, view, text)
-    split = words.index("say")
+    # `lay 8C as Q` is how language models lay. Without `lay`, `as` may be the ace of spades.
+    if text.lower().split()[0] == "lay" or not _is_legal(lambda: _picks(board, view, text)):
+        return _lay(board, view, words, place)
+    if _is_legal(lambda: _lay(board, view, words, place)):
+        raise ValueError("that as could be the ace of spades; type say instead, or the ace last")
+    return _picks(board, view, text)
+
+
+def _place_of_as(words: list[str]) -> int | None:
+    """Where an `as` stands between cards and one more card, which may be the claim."""
+    for place in range(1, len(words)):
+        if words[place] == "as" and len(read_cards(" ".join(words[place + 1 :]))) == 1:
+            return place
+    return None
+
+
+def _is_legal(read: Callable[[], list[str]]) -> bool:
+    try:
+        return bool(read())
+    except ValueError:
+        return False
+
+
+def _lay(board: Board, view: View, words: list[str], split: int) -> list[str]:
+    """The cards stand before the word at `split`, and the claim after it."""
     cards, claim = " ".join(words[:split]), " ".join(words[split + 1 :])
     picks = [] if view.picked and not cards else _picks(board, view, cards)
     return [*picks, _claim(board.after(picks), view, claim)]

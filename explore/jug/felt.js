@@ -1,5 +1,7 @@
 // Jug on the felt. Picks stay in the browser until the rank is announced.
 {
+  const HELD_A_ROW = 13;
+
   function stack(size) {
     const depth = Math.min(Math.ceil(size / 8), 5);
     const backs = Array.from({ length: depth }, (_, layer) => cardBack({ style: `--layer: ${layer}` }));
@@ -50,10 +52,10 @@
       const place = picks.indexOf(move);
       const click = () => setPicks(place < 0 ? [...picks, move] : picks.toSpliced(place, 1));
       const disabled = !isSettled || !scene.legal.includes(move) || (place < 0 && !hasRoom);
-      const role = view.variant === "hide" && place >= 0 && (place ? tag("hidden", "warn") : tag("laid", "good"));
+      const role = view.variant === "hide" && place >= 0 && (place ? tag("hide", "warn") : tag("lay", "good"));
       return button("held", move, { click, disabled, "aria-pressed": String(place >= 0) }, cardFace(card), role);
     }
-    return fan("large", view.hand.map(held));
+    return fan("large", view.hand.map(held), HELD_A_ROW);
   }
 
   function controls({ scene, view, picks, button }) {

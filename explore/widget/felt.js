@@ -2,6 +2,8 @@
 
 const MOST_BACKS = 12;
 const FAR_CARDS_A_ROW = 32;
+const SHORT_NAME = 9;
+const NAME_ENDING = 4;
 
 // What a game without a script gets: its description, and a button for each legal move.
 const PLAIN = {
@@ -20,12 +22,15 @@ const cardName = (card) => h("b.name", { "data-red": isRed(card) }, withSymbol(c
 const spot = (content, ...caption) => h(".spot", {}, content, h(".caption", {}, caption));
 const emptyPlace = () => h("span.card.empty");
 
-/** A seat's name. At a full table its number is never cut off, so that seats can be told apart. */
+/** A seat's name. Its end is never cut off, since that tells seats apart: at a full table, their numbers. */
 function who(scene, seat) {
   const name = scene.names[seat];
   const isNumbered = name.endsWith(` ${seat}`);
-  const number = (isNumbered || (scene.names.length > 4 && name !== "you")) && h("span", {}, `\u00a0${seat}`);
-  return h("span.who", { title: name }, h("span", {}, isNumbered ? name.slice(0, -2) : name), number);
+  const needsNumber = !isNumbered && scene.names.length > 4 && name !== "you";
+  const letters = [...(needsNumber ? `${name} ${seat}` : name)];
+  const ending = isNumbered || needsNumber ? 2 : letters.length > SHORT_NAME ? NAME_ENDING : 0;
+  const end = letters.splice(letters.length - ending);
+  return h("span.who", { title: name }, h("span", {}, letters.join("")), h("span", {}, end.join("")));
 }
 
 /** The seats in playing order, ending with the near one. */

@@ -2,7 +2,8 @@
 
 const PATIENCE = 2000;
 const PULSE = 4000;
-const SILENCE = "The kernel does not answer. If it is busy, wait. If it was restarted, run the cell again.";
+const SILENCE =
+  "The kernel does not answer. If it is busy, wait. If it was restarted, run the cells above this one again, and then this one.";
 
 /** A button that `key` presses too. `id` lets it keep the focus when it is drawn again. */
 function button(kind, id, attributes, ...children) {
@@ -13,21 +14,22 @@ function button(kind, id, attributes, ...children) {
 const underlined = (label) => h("span", {}, h("u", {}, label[0]), label.slice(1));
 const rankKey = (rank) => (rank === "10" ? "t" : rank.toLowerCase());
 
+/** Keys that keep their usual meaning, such as Shift+Enter and Ctrl+S. */
+const isNotebookKey = (event) =>
+  event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter") || /^F\d/.test(event.key);
+
 /** The parts of the widget that stay, so that focus, scrolling and a drag survive a move. */
 function shell(model, el, label) {
   const parts = { header: h(".header"), stage: h(".stage"), log: h(".log"), aside: h(".aside") };
   const status = h(".status", { role: "status" });
-  const keys = h(".keys", {}, h("span.off", {}, "Click here to use the keyboard"), h("span.on", {}, "The keyboard is on"));
+  const keys = h(".keys", {}, h("span.off", {}, "Click here to use the keyboard"), h("span.on", {}, "The keyboard is on. Esc leaves."));
+  const silence = h(".silence", { role: "alert" }, model.get("silence") ?? SILENCE);
+  const main = h(".main", {}, silence, parts.stage, status);
   const root = h(
     ".root",
-    { tabindex: 0, role: "group", "aria-label": label, "data-lm-suppress-shortcuts": "true" },
+    { tabindex: 0, role: "group", "aria-label": label },
     parts.header,
-    h(
-      ".body",
-      {},
-      h(".main", {}, h(".silence", { role: "alert" }, SILENCE), parts.stage, status),
-      h(".side", {}, h(".panel", {}, parts.log, parts.aside, keys)),
-    ),
+    h(".body", {}, main, h(".side", {}, h(".panel", {}, parts.log, parts.aside, keys))),
   );
   el.append(root);
   function redraw(contents) {
@@ -41,13 +43,26 @@ function shell(model, el, label) {
       (same ?? root).focus({ preventScroll: true });
     }
   }
+  /** `handle(event)` says whether it used the key. An Esc that it did not use leaves the widget. */
   function onKey(handle) {
     root.addEventListener("keydown", (event) => {
-      if (event.ctrlKey || event.metaKey || event.altKey) return;
-      if (handle(event)) event.preventDefault();
+      if (isNotebookKey(event)) {
+        // Enter would also press the button that has the focus.
+        if (event.key === "Enter") root.focus({ preventScroll: true });
+        return;
+      }
       event.stopPropagation();
+      if (handle(event)) event.preventDefault();
+      else if (event.key === "Escape") leave();
     });
   }
+  function leave() {
+    root.getRootNode().activeElement?.blur();
+    root.parentElement.closest("[tabindex]")?.focus({ preventScroll: true });
+  }
+  // To Jupyter "d d" deletes a cell. It may see a key before the widget does, but heeds this attribute.
+  const claimKey = (event) => root.toggleAttribute("data-lm-suppress-shortcuts", !isNotebookKey(event));
+  addEventListener("keydown", claimKey, true);
 
   // A restarted kernel tells a widget nothing, so a living one acknowledges every message,
   // and is asked now and then while the widget is in view.
@@ -60,7 +75,7 @@ function shell(model, el, label) {
   function send(message = {}) {
     timer ??= setTimeout(() => root.setAttribute("data-silent", ""), PATIENCE);
     try {
-      model.send({ page: performance.timeOrigin, ...message });
+      model.send(message);
     } catch {
       root.setAttribute("data-silent", "");
     }
@@ -71,13 +86,14 @@ function shell(model, el, label) {
   }
   function stop() {
     clearInterval(pulses);
+    removeEventListener("keydown", claimKey, true);
     model.off("msg:custom", heard);
   }
   const check = () => root.dataset.state === "busy" || send();
   const pulses = setInterval(pulse, PULSE);
   model.on("msg:custom", heard);
   for (const name of ["pointerenter", "focus"]) root.addEventListener(name, check);
-  return { root, log: parts.log, redraw, onKey, send, stop };
+  return { root, main, stage: parts.stage, log: parts.log, redraw, onKey, send, stop };
 }
 
 export default {

@@ -1,12 +1,19 @@
 // A table to play at.
 
+// Two clicks closer than this many milliseconds are a double click, and one move.
+const DOUBLE_CLICK = 250;
+
 function table(model, el) {
-  const { root, log, redraw, onKey, send, stop } = shell(model, el, "Card table");
+  const { root, main, stage, log, redraw, onKey, send, stop } = shell(model, el, "Card table");
   const game = gameOf(model.get("scene"));
   const keys = `Arrows move and Enter chooses. ${game.keys ?? ""} Space skips the pauses. Other keys are underlined.`;
   // `picks` are moves that no other seat sees, held back until the move that ends them.
   let scene, frame, picks, timer, isWaiting, wantsHint, isLeaving;
-  let showsRules = false;
+  let lastClick = {};
+  const rulebook = () => [...model.get("scene").rulebook.map((text) => h(".rule", {}, text)), h(".rule.on", {}, keys)];
+  // The rules lie over the felt and take the focus, so that the usual keys scroll them.
+  const rules = h(".rules", { tabindex: 0, role: "region", "aria-label": "Rules", hidden: true }, rulebook());
+  main.append(rules);
 
   const isSettled = () => frame === scene.frames.length - 1 && !isWaiting;
   const isOver = () => scene.frames[frame].view.to_act === null;
@@ -67,6 +74,13 @@ function table(model, el) {
     draw();
   }
 
+  function toggleRules() {
+    stage.inert = rules.hidden;
+    rules.hidden = !rules.hidden;
+    (rules.hidden ? root : rules).focus({ preventScroll: true });
+    draw();
+  }
+
   function status(turn) {
     const { view } = turn;
     const isStuck = isSettled() && !isOver() && !scene.legal.length;
@@ -93,17 +107,13 @@ function table(model, el) {
       wantsHint = !wantsHint;
       setPicks(picks);
     };
-    const toggleRules = () => {
-      showsRules = !showsRules;
-      draw();
-    };
     const isInPlay = scene.legal.length > 0;
     return [
       h("b.title", {}, scene.game),
       h("span.fact", {}, game.progress(view)),
       h("span.fact.score", {}, (isSettled() || isInPlay) && score),
-      button("tool", "hint", { key: "h", click: toggleHint, disabled: !(isSettled() && isInPlay), "aria-pressed": String(wantsHint) }, underlined("Hint")),
-      button("tool", "rules", { key: "r", click: toggleRules, "aria-pressed": String(showsRules) }, underlined("Rules")),
+      scene.coach && button("tool", "hint", { key: "h", click: toggleHint, disabled: !(isSettled() && isInPlay), "aria-pressed": String(wantsHint) }, underlined("Hint")),
+      button("tool", "rules", { key: "r", click: toggleRules, "aria-pressed": String(!rules.hidden) }, underlined("Rules")),
       button("tool", "deal", { click: isInPlay ? () => setLeaving(true) : deal, disabled: isWaiting }, "New game"),
     ];
   }
@@ -117,8 +127,6 @@ function table(model, el) {
     const hand = isOver() && !view.hand?.length ? h(".result", {}, outcome(view)) : game.hand?.(turn);
     const again = button("action.primary", "again", { key: "n", click: deal }, underlined("New game"));
     const controls = isOver() ? again : isSettled() && scene.legal.length > 0 && game.controls(turn);
-    const rules = [...scene.rulebook.map((text) => h(".rule", {}, text)), h(".rule.on", {}, keys)];
-    const isReading = showsRules || !told.length;
     root.dataset.state = !isSettled() ? "busy" : isOver() ? "over" : "turn";
     root.dataset.serial = scene.serial;
     root.toggleAttribute("data-moving", isNewFrame);
@@ -126,18 +134,36 @@ function table(model, el) {
       header: header(view),
       stage: game.felt(scene, view, { hand, controls }),
       status: status(turn),
-      log: isReading ? rules : told.map(sentence),
+      log: told.length ? told.map(sentence) : rulebook(),
       aside: advice && [h("b", {}, `${scene.coach} would choose`), bars(advice.probabilities), expects],
     });
-    log.scrollTop = isReading ? 0 : log.scrollHeight;
+    log.scrollTop = told.length ? log.scrollHeight : 0;
   }
 
-  // The kernel can answer within a double click, whose second half would then be another move.
-  root.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+  // The kernel can answer between two quick clicks, and put another button under the pointer.
+  function dropStrayClick(event) {
+    const click = { id: event.target.closest("button")?.dataset.id, time: event.timeStamp };
+    const isStray = event.detail > 1 && (click.id !== lastClick.id || click.time - lastClick.time < DOUBLE_CLICK);
+    if (isStray) event.stopPropagation();
+    else lastClick = click;
+  }
+  root.addEventListener("click", dropStrayClick, true);
+
+  /** Undo the latest thing begun, if there is one. */
+  function cancel() {
+    if (isLeaving) setLeaving(false);
+    else if (!rules.hidden) toggleRules();
+    else if (isSettled() && picks.length) setPicks([]);
+    else return false;
+    return true;
+  }
+
   onKey((event) => {
     const key = event.key.toLowerCase();
+    if (key === "escape") return event.repeat || cancel();
+    if (event.target === rules && key !== "r") return false;
     const step = { arrowleft: -1, arrowup: -1, arrowright: 1, arrowdown: 1 }[key];
-    const buttons = [...root.querySelectorAll("button:enabled")];
+    const buttons = [...root.querySelectorAll("button:enabled")].filter((node) => !node.closest("[inert]"));
     if (step) {
       const moves = buttons.filter((node) => node.closest(isLeaving ? ".jk-header" : ".jk-felt"));
       const place = moves.indexOf(event.target);
@@ -145,8 +171,6 @@ function table(model, el) {
       return true;
     }
     if (event.repeat && key !== "tab") return true;
-    if (key === "escape" && isLeaving) setLeaving(false);
-    else if (key === "escape" && isSettled()) setPicks([]);
     if (key === " " && (event.target === root || !isSettled())) {
       show(scene.frames.length - 1);
       return true;

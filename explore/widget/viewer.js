@@ -4,20 +4,19 @@ const MOST_ODDS = 3;
 
 function viewer(model, el) {
   const { root, log, redraw, onKey, send, stop } = shell(model, el, "Replay");
-  const { names, steps } = model.get("scene");
+  const { names } = model.get("scene");
   const set = (name, value) => {
     send();
     model.set(name, value);
     model.save_changes();
   };
-  const go = (step) => set("step", Math.max(0, Math.min(step, steps)));
   const moves = {
-    Home: ["First move", "«", () => go(0)],
-    ArrowLeft: ["Previous move", "‹", () => go(model.get("step") - 1)],
-    ArrowRight: ["Next move", "›", () => go(model.get("step") + 1)],
-    End: ["Last move", "»", () => go(steps)],
+    Home: ["First move", "«", () => send({ frame: 0 })],
+    ArrowLeft: ["Previous move", "‹", () => send({ by: -1 })],
+    ArrowRight: ["Next move", "›", () => send({ by: 1 })],
+    End: ["Last move", "»", () => send({ frame: "last" })],
   };
-  const slider = h("input.slider", { type: "range", min: 0, max: steps, "aria-label": "Move", input: () => go(Number(slider.value)) });
+  const slider = h("input.slider", { type: "range", min: 0, "aria-label": "Move", input: () => set("step", Number(slider.value)) });
   const seats = h(
     "select.tool",
     { "aria-label": "Seen from", change: () => set("seat", seats.value === "" ? null : Number(seats.value)) },
@@ -30,11 +29,12 @@ function viewer(model, el) {
   );
   redraw({ header: [h("b.title", {}, model.get("scene").game), fact, seats], status: [arrows, slider] });
 
-  function row({ step, lines, moves: made, words }, isCurrent) {
+  function row({ frame, step, lines, moves: made, words }, isCurrent) {
     const chances = made.map(({ name, probabilities }) => percent(probabilities[name]));
     return h(
       ".row",
-      { click: () => go(step), "aria-current": isCurrent && "step" },
+      { click: () => send({ frame }), "aria-current": isCurrent && "step" },
+      h(".number", {}, String(step)),
       h(".odds", { title: "The mover's probability of each choice" }, chances.slice(0, MOST_ODDS).join(" "), chances.length > MOST_ODDS && " …"),
       lines.map(sentence),
       isCurrent && made.map(({ name, probabilities }) => bars(probabilities, name, 3)),
@@ -45,10 +45,13 @@ function viewer(model, el) {
   function draw() {
     const scene = model.get("scene");
     root.dataset.step = scene.step;
-    slider.value = model.get("step");
+    // One seat's scene does not say how long the game is.
+    const isWhole = scene.steps !== null;
+    Object.assign(slider, { hidden: !isWhole, max: scene.steps ?? scene.step, value: model.get("step") });
     seats.value = model.get("seat") ?? "";
-    fact.textContent = [gameOf(scene).progress(scene.view), `Move ${scene.step} of ${steps}`].filter(Boolean).join(". ");
-    redraw({ stage: gameOf(scene).felt(scene, scene.view), log: scene.rows.map((each) => row(each, each.step === scene.step)) });
+    const move = isWhole ? `Move ${scene.step} of ${scene.steps}` : `Move ${scene.step}`;
+    fact.textContent = [gameOf(scene).progress(scene.view), move].filter(Boolean).join(". ");
+    redraw({ stage: gameOf(scene).felt(scene, scene.view), log: scene.rows.map((each) => row(each, each.frame === scene.frame)) });
     const current = log.querySelector("[aria-current]");
     log.scrollTop = current ? current.offsetTop - Math.max(log.clientHeight - current.offsetHeight, 0) / 2 : 0;
   }

@@ -9,22 +9,27 @@ from ...common.options import whole_number
 from ...envs.core.replay import Replay, boards
 from ..guide import GUIDES
 from ..narration import Moment, Narrator, seat_names
-from .base import Felt, traitlets
+from .base import CardWidget, traitlets
+from .scenes import log_lines, setting, view_fields
 
-_STEPS_AROUND = 60
+_FRAMES_AROUND = 60
 
 
-class _Step(NamedTuple):
-    """A moment, and the numbers of the moves behind it that the viewer's seat may look into."""
+class _Frame(NamedTuple):
+    """One picture of the game. A move that does several things has a frame for each."""
 
+    step: int
     moment: Moment
-    moves: range
+    actions: range
+    """Indices into the replay's `moves`: those behind this frame that the seat may look into."""
 
 
-class Viewer(Felt):
+class Viewer(CardWidget):
     """Step through a replay or its file, from one `seat` or with all cards up.
 
-    `step` and `seat` can be set from Python too.
+    `step` is the number of the move that has just been made, as reports give it: public moves
+    count from 1, a lay's picks are part of it, and 0 is the deal. `step` and `seat` can be set
+    from Python too.
     """
 
     step = traitlets.Int().tag(sync=True)
@@ -34,67 +39,97 @@ class Viewer(Felt):
         self, replay: Replay | str | os.PathLike[str], seat: int | None = None, step: int = 0
     ) -> None:
         self._replay = replay if isinstance(replay, Replay) else Replay.load(replay)
+        self._names = seat_names(self._replay.players)
         self._words: dict[int, list[str]] = collections.defaultdict(list)
         for entry in self._replay.transcript:
             self._words[entry["move"]] += _replies(entry)
-        self._steps = list(_steps(self._replay, None))
-        super().__init__(self._replay.rules, seat_names(self._replay.players), seat=seat, step=step)
+        self._frames, self._index = list(_frames(self._replay, None)), 0
         self._seen_by: int | None = None
+        super().__init__(seat=seat, step=step)
         self._show()
         self.observe(self._show, ["step", "seat"])
+        self.on_msg(self._receive)
 
     def __repr__(self) -> str:
-        return f"<Viewer of {self._game.name}: {', '.join(self._names)}. Run the cell.>"
+        return f"<Viewer of {self._replay.rules.game}: {', '.join(self._names)}. Run the cell.>"
 
     @traitlets.validate("step")
     def _checked_step(self, proposal: Any) -> int:
-        return whole_number("step", proposal.value, 0, len(self._steps) - 1)
+        return whole_number("step", proposal.value, 0, self._frames[-1].step)
 
     @traitlets.validate("seat")
     def _checked_seat(self, proposal: Any) -> int | None:
         seat = proposal.value
         return None if seat is None else whole_number("seat", seat, 0, len(self._names) - 1)
 
+    def _receive(self, _widget: Any, message: dict[str, Any], _buffers: Any) -> None:
+        """The arrows are answered here, since a seat's page does not know where the game ends."""
+        last = len(self._frames) - 1
+        match message:
+            case {"by": int(frames)}:
+                index = self._index + frames
+            case {"frame": "last"}:
+                index = last
+            case {"frame": int(frame)}:
+                index = frame
+            case _:
+                return
+        self._index = max(0, min(index, last))
+        self.step = self._frames[self._index].step
+        self._show()
+
     def _show(self, _change: Any = None) -> None:
         if self.seat != self._seen_by:
-            self._steps, self._seen_by = list(_steps(self._replay, self.seat)), self.seat
-        # A seat does not know what is to come, so the page is not told either.
-        ahead = _STEPS_AROUND if self.seat is None else 0
-        near = range(len(self._steps))[max(self.step - _STEPS_AROUND, 1) : self.step + ahead + 1]
-        self._set_scene(
-            kind="viewer",
-            view=self._fields(self._steps[self.step].moment),
-            step=self.step,
-            steps=len(self._steps) - 1,
-            rows=[self._row(number) for number in near],
-        )
+            self._frames, self._seen_by = list(_frames(self._replay, self.seat)), self.seat
+        if self._frames[self._index].step != self.step:
+            self._index = [frame.step for frame in self._frames].index(self.step)
+        rules, index = self._replay.rules, self._index
+        # A seat does not know what is to come, or how much, so the page is not told either.
+        ahead, steps = (_FRAMES_AROUND, self._frames[-1].step) if self.seat is None else (0, None)
+        near = range(len(self._frames))[max(index - _FRAMES_AROUND, 1) : index + ahead + 1]
+        scene = {
+            **setting(rules, self._names),
+            "kind": "viewer",
+            "view": view_fields(rules, self._frames[index].moment),
+            "frame": index,
+            "step": self.step,
+            "steps": steps,
+            "rows": [self._row(each) for each in near],
+        }
+        self.set_trait("scene", scene)
 
-    def _row(self, number: int) -> dict[str, Any]:
-        moment, numbers = self._steps[number]
-        moves = [self._replay.moves[each] for each in numbers]
-        named = [{"text": move.name, "marks": ()} for move in moves]
+    def _row(self, index: int) -> dict[str, Any]:
+        step, moment, actions = self._frames[index]
+        moves = [self._replay.moves[each] for each in actions]
+        names = [move.name for move in moves] or ["Another seat moves."]
+        is_current = index == self._index
         return {
-            "step": number,
-            "lines": self._lines(moment) or named or [{"text": "Another seat moves.", "marks": ()}],
-            "moves": [move._asdict() for move in moves if move.probabilities],
-            "words": [
-                text for each in numbers for text in self._words[each] if number == self.step
+            "frame": index,
+            "step": step,
+            "lines": log_lines(moment, self._names)
+            or [{"text": name, "marks": ()} for name in names],
+            "moves": [
+                {"name": move.name, "probabilities": move.probabilities}
+                for move in moves
+                if move.probabilities
             ],
+            "words": [text for each in actions for text in self._words[each] if is_current],
         }
 
 
-def _steps(replay: Replay, seat: int | None) -> Iterator[_Step]:
+def _frames(replay: Replay, seat: int | None) -> Iterator[_Frame]:
     """Another seat's probabilities and words would give its cards away, so they are left out."""
     is_private, played = GUIDES[replay.rules.game].is_private, boards(replay)
     board = next(played)
     narrator = Narrator(board, seat)
-    yield _Step(narrator.now(), range(0))
-    mover, first = board.to_act, 0
+    yield _Frame(0, narrator.now(), range(0))
+    mover, first, step = board.to_act, 0, 0
     for made, (move, board) in enumerate(zip(replay.moves, played, strict=True), 1):
         if not is_private(move.name):
+            step += 1
             moment, *later = narrator.moments()
-            yield _Step(moment, range(first, made) if seat in (None, mover) else range(0))
-            yield from (_Step(each, range(0)) for each in later)
+            yield _Frame(step, moment, range(first, made) if seat in (None, mover) else range(0))
+            yield from (_Frame(step, each, range(0)) for each in later)
             mover, first = board.to_act, made
 
 

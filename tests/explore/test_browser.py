@@ -1,10 +1,12 @@
-"""The widgets in a real JupyterLab, in a window of 1000 by 800.
+"""The widgets in a real JupyterLab, in a window of 1000 by 800, with autosave on.
 
 With SCREENSHOTS set to a folder, it saves pictures there.
 """
 
+import functools
 import itertools
 import os
+import time
 from pathlib import Path
 
 import firefox
@@ -32,8 +34,10 @@ eight = agurk.Rules(players=8, limit=2, may_duck=True)
     "agurk": 'explore.Table(eight, "heuristic", seed=2, pace=0)',
     "keys": "explore.Table(jug.Rules(max_cards=2), marked_up, seed=5, pace=0.01)",
     "hide": 'explore.Table(jug.Rules(variant="hide"), "random", seed=5, pace=0)',
-    "viewer": "explore.Viewer(game)",
-    "unsaved": 'explore.Table(jug.Rules(), "random", pace=0)',
+    "clicks": 'explore.Table(jug.Rules(), "random", seed=5, pace=0)',
+    "viewer": "explore.Viewer(game, step=3)",
+    "one": 'explore.Table(jug.Rules(), "random", pace=0)',
+    "twin": 'explore.Table(jug.Rules(), "random", pace=0)',
 }
 # The strip of a card that its neighbour leaves free.
 CORNER = {"x": 10, "y": 24}
@@ -46,7 +50,8 @@ def address(tmp_path_factory):
     home = tmp_path_factory.mktemp("lab")
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS.values())))
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notebook, home / "tables.ipynb")
+    for name in ("tables", "firefox"):
+        nbformat.write(notebook, home / f"{name}.ipynb")
     with lab.serving(home, "tables.ipynb") as address:
         yield address
 
@@ -161,29 +166,69 @@ def test_keys_are_offered_only_with_the_focus_and_leave_the_notebook_alone(page)
     move(table, lambda: page.keyboard.press("t"))
     expect(table.locator(".jk-log")).to_contain_text("You say 10 of clubs")
     expect(table.locator(".jk-log")).to_contain_text("SEVERAL: J♣ ")
-    page.keyboard.press("r")
-    expect(table.locator(".jk-log")).to_contain_text("name the suit")
     # To JupyterLab, "d d" deletes a cell and "r" makes it raw.
     expect(page.locator(".jp-CodeCell")).to_have_count(len(CELLS))
     expect(table.locator(".jk-far .jk-who")).to_have_text(MARKUP)
 
 
-def test_a_double_click_is_one_move_and_the_laid_card_is_marked(page):
-    table = run(page, "hide")
-    table.get_by_role("button", name="Draw").hover()
-    # The second half comes after the kernel's answer, as it does for a person.
-    move(table, lambda: (page.mouse.down(), page.mouse.up()))
-    page.mouse.down(click_count=2)
-    page.mouse.up(click_count=2)
-    for place in (3, 1):
-        table.locator(".jk-held").nth(place).click(position=CORNER)
-    photograph(page, "hide")
-    assert table.locator(".jk-held .jk-tag").all_inner_texts() == ["hidden", "laid"]
-    assert len(hand(table)) == 6
+def test_the_rules_are_read_by_keyboard_and_the_notebook_keeps_its_own_keys(page):
+    table, notebook = run(page, "hide"), "jupyterapp.shell.currentWidget.content"
+    table.get_by_text("Click here to use the keyboard").click()
+    cards, rules = hand(table), table.get_by_role("region", name="Rules")
+    page.keyboard.press("r")
+    expect(rules).to_contain_text("name the suit")
+    assert rules.bounding_box()["height"] > 400
+    photograph(page, "rules")
+    for key in ("d", "End"):
+        page.keyboard.press(key)
+    expect(rules.get_by_text("Space skips the pauses")).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(rules).to_be_hidden()
+    expect(table).to_be_focused()
+
+    index = list(CELLS).index("hide")
+    page.keyboard.press("Escape")
+    expect(table.get_by_text("Click here to use the keyboard")).to_be_visible()
+    page.keyboard.press("k")
+    page.wait_for_function(f"{notebook}.activeCellIndex == {index - 1}")
+
+    table.get_by_text("Click here to use the keyboard").click()
+    table.get_by_role("button", name="Draw").focus()
+    move(table, lambda: page.keyboard.press("Shift+Enter"))
+    assert page.evaluate(f"{notebook}.activeCellIndex") == index + 1
+    assert hand(table) == cards
+
+
+def test_a_double_click_is_one_move_and_three_quick_clicks_are_three(page):
+    mouse, start = page.context.new_cdp_session(page), time.time()
+
+    def pointing_at_draw(table):
+        (draw := table.get_by_role("button", name="Draw")).hover()
+        box = draw.bounding_box()
+        return {"x": box["x"] + box["width"] / 2, "y": box["y"] + 10, "button": "left"}
+
+    def click(count, seconds):
+        """With the time at which a person clicks, however long the kernel takes."""
+        for kind in ("mousePressed", "mouseReleased"):
+            event = {"type": kind, "clickCount": count, "timestamp": start + seconds, **place}
+            mouse.send("Input.dispatchMouseEvent", event)
+
+    place = pointing_at_draw(table := run(page, "hide"))
+    move(table, lambda: click(1, 0))
+    click(2, 0.15)
+    assert (table.get_attribute("data-state"), len(hand(table))) == ("turn", 6)
+    place = pointing_at_draw(table := run(page, "clicks"))
+    for count in (1, 2, 3):
+        move(table, functools.partial(click, count, 0.35 * count))
+    assert len(hand(table)) == 8
 
 
 def test_the_viewer_shows_a_seat_only_what_it_knew(page):
     viewer = run(page, "viewer")
+    expect(viewer.locator(".jk-score")).to_contain_text("Move 3 of ")
+    expect(viewer.locator("[aria-current] .jk-number")).to_have_text("3")
+    viewer.get_by_role("button", name="First move").click()
+    expect(viewer).to_have_attribute("data-step", "0")
     expect(viewer.locator(".jk-far .jk-card:not(.jk-back)")).to_have_count(5)
     viewer.get_by_role("button", name="Next move").click()
     expect(viewer.locator("[aria-current] .jk-bar[data-chosen]").first).to_contain_text("%")
@@ -196,6 +241,8 @@ def test_the_viewer_shows_a_seat_only_what_it_knew(page):
     expect(viewer.locator(".jk-far .jk-card:not(.jk-back)")).to_have_count(0)
     expect(viewer.locator(".jk-row")).to_have_count(1)
     expect(viewer.locator(".jk-words, .jk-bar")).to_have_count(0)
+    expect(viewer.locator(".jk-score")).to_have_text("Turn 1. Move 1")
+    expect(viewer.get_by_role("slider")).to_be_hidden()
     for key, step in (("ArrowRight", "2"), ("ArrowLeft", "1")):
         seats.press(key)
         expect(viewer).to_have_attribute("data-step", step)
@@ -214,34 +261,55 @@ def test_the_table_follows_the_theme(page):
     photograph(page, "dark")
 
 
-def test_a_game_goes_on_after_a_reload_and_a_restart_is_told(page):
-    table = run(page, "unsaved")
-    expect(table).to_contain_text("If you reload the page, run the cell again")
-    move(table, table.get_by_role("button", name="Draw").click)
-    cards = hand(table)
-    page.reload()
-    lab.wait_for_kernel(page)
-    expect(table).to_have_count(0)
-    expect(run(page, "unsaved")).to_contain_text("Your unfinished game goes on.")
-    assert hand(table) == cards
-    move(table, table.get_by_role("button", name="Draw").click)
-    expect(table.get_by_role("alert")).to_be_hidden()
-    # Without a reload, the cell deals anew.
-    expect(run(page, "unsaved").locator(".jk-held")).to_have_count(5)
+def test_each_cell_keeps_its_game_and_score_through_saves_reloads_and_runs(page):
+    def draw(table):
+        move(table, table.get_by_role("button", name="Draw").click)
 
+    def check(one, twin):
+        for table, cards in zip((one, twin), hands, strict=True):
+            expect(table.locator(".jk-held")).to_have_count(len(cards))
+            assert hand(table) == cards
+        expect(one.locator(".jk-score")).to_have_text("Won 0, lost 0")
+        expect(twin.locator(".jk-score")).to_have_text("Won 0, lost 2")
+
+    one = run(page, "one")
+    expect(one).to_contain_text("run its cell again: the game goes on")
+    lab.wait_for_autosave(page)
+    with lab.saves_held_back(page):
+        draw(run(page, "one"))
+        twin = run(page, "twin")
+        for _ in range(2):
+            twin.get_by_role("button", name="New game").click()
+            move(twin, twin.get_by_role("button", name="Give up").click)
+        hands = [hand(one), hand(twin)]
+    # The file has the first cell's earlier table, and none for the second cell.
+    expect(one.locator(".jk-held")).to_have_count(6)
+    expect(twin).to_have_count(0)
+    check(one, run(page, "twin"))
+    draw(one)
+    hands[0] = hand(one)
+    check(run(page, "one"), twin)
+    expect(one).to_contain_text("Your unfinished game goes on.")
+    draw(one)
+    assert len(hand(one)) == 8
+
+
+def test_a_restart_is_told_and_its_advice_works(page):
+    table = run(page, "one")
     table.scroll_into_view_if_needed()
+    expect(table.get_by_role("alert")).to_be_hidden()
     page.mouse.move(0, 0)
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
-    expect(table.get_by_role("alert")).to_contain_text("run the cell again")
+    expect(table.get_by_role("alert")).to_contain_text("run the cells above this one again")
     photograph(page, "restarted")
-    run(page, "imports")
-    table = run(page, "unsaved")
+    lab.command(page, "notebook:run-all-above")
+    table = run(page, "one")
     move(table, table.get_by_role("button", name="Draw").click)
     expect(table.get_by_role("alert")).to_be_hidden()
 
 
 def test_a_whole_game_in_firefox_by_mouse_and_keyboard(address, tmp_path):
-    with firefox.opened(address, tmp_path) as page:
+    with firefox.opened(address.replace("tables.ipynb?", "firefox.ipynb?reset&"), tmp_path) as page:
         notebook, splash = (
             "document.querySelector('.jp-Cell')",
             "document.querySelector('#jupyterlab-splash')",

@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from jugurk.cli.main import main
-from jugurk.explore import Replay
+from jugurk.envs import jug
+from jugurk.explore import Position, Replay
 
 COMMAND = [sys.executable, "-m", "jugurk.cli", "play", "jug", "--against", "random"]
 
@@ -48,13 +49,39 @@ def test_a_game_of_jug_survives_any_typing_and_shows_no_hidden_card(play, tmp_pa
 
 
 def test_a_wrong_entry_is_explained_and_asked_again(play):
-    typed = ["help", "8c", "ad, 7 H", "back", "j c", "x", "q"]
+    typed = ["help", "8c", "ad, 7 H", "back", "j c", "x", "as q"]
     _, out, _ = play("jug --against random --seed 5", typed)
     assert "Be the first to get rid of your cards." in out
     assert "There is no 8C in the hand" in out
     assert "Laying AD 7H." in out
     assert "Laying JC. Say which rank of clubs> Say one rank of clubs" in out
     assert "You say queen of clubs. [LIE: JC]" in out
+
+
+@pytest.mark.parametrize(
+    ("typed", "cards", "claim"),
+    [
+        ("lay 8C as Q", ("8C",), "QS"),
+        ("LAY 8C AS Q", ("8C",), "QS"),
+        ("lay 8c as as q", ("8C", "AS"), "QS"),
+        ("lay AS as the queen of spades", ("AS",), "QS"),
+        ("lay 8C as AS", ("8C",), "AS"),
+        ("8c as k", ("8C",), "KS"),
+        ("8c as qd say 2", ("8C", "QD", "AS"), "2S"),
+        ("8c as qd", ("8C", "QD", "AS"), None),
+        ("as q", ("QD", "AS"), None),
+    ],
+)
+def test_as_announces_a_card_and_is_also_the_ace_of_spades(typed, cards, claim):
+    view = Position(jug.Rules(), ["8C AS QD 2H 3H"], [typed], face_up="5S").view(0)
+    laid = (view.lay.cards, view.lay.claim) if view.lay else (view.picked, None)
+    assert (set(laid[0]), laid[1]) == (set(cards), claim)
+
+
+def test_an_as_with_two_legal_readings_is_refused_by_the_number_of_its_move():
+    moves = ["draw", "2h", "8c as q"]
+    with pytest.raises(ValueError, match=r"move 2 \('8c as q'\): that as could be the ace"):
+        Position(jug.Rules(), ["8C AS QD 2H 3H"], moves, face_up="5S", stock="4H")
 
 
 def test_small_jug_offers_only_its_own_ranks_and_draws(play):

@@ -56,7 +56,7 @@ def test_answers_are_read_as_people_type_them(typed, name):
         (["1x"], "unknown card '1x'"),
         (["say 9"], "name a card"),
         (["7c say 9c"], "one rank of hearts"),
-        (["7c", "draw"], "move 2 .*once a card is picked"),
+        (["7c", "draw"], "move 1 .*once a card is picked"),
         (["draw"] * 4, "3 draws"),
         (["7c 2h 10h"], "may lay 2"),
         (["7c say 9", "g"], "accept or JUG or FLERE KORT"),

@@ -1,10 +1,12 @@
 """What the widgets send to the browser. test_browser.py checks what it makes of that."""
 
+import collections
 import dataclasses
 import itertools
 import json
 import random
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +14,9 @@ import pytest
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.replay import boards
 from jugurk.explore import Table, Viewer, record
-from jugurk.explore.narration import Moment, narrate
+from jugurk.explore.narration import Moment, narrate, seat_names
+from jugurk.explore.series import Series
+from jugurk.explore.widget import playing
 
 TABLES = [
     *(jug.Rules(players=players, max_turns=30) for players in range(2, 6)),
@@ -117,20 +121,71 @@ def test_an_agent_that_fails_is_named_and_can_be_asked_again():
     assert not table.scene["problem"]
 
 
-def test_only_a_table_on_a_new_page_takes_over_an_unfinished_game():
-    def table(page, against="dumper"):
-        made = Table(jug.Rules(), against)
-        send(made, page=page)
-        return made
+@pytest.fixture
+def run_cell(monkeypatch):
+    """Makes tables as a notebook's cell does. test_browser.py has a real notebook do it."""
+    monkeypatch.setattr(playing, "_SESSIONS", collections.defaultdict(list))
+    requests = itertools.count()
 
-    first = table(1)
-    send(first, page=1, play=["draw"])
-    assert not table(1).replay().moves
-    assert not table(2, "random").replay().moves
-    second = table(2)
-    assert second.replay() == first.replay()
-    send(second, page=2, play=["draw"])
-    assert (len(first.replay().moves), len(table(3).replay().moves)) == (1, 2)
+    def run(cell, against="dumper", rules=TABLES[0], **arguments):
+        request = {"metadata": {"cellId": cell}, "header": {"msg_id": next(requests)}}
+        monkeypatch.setattr(playing, "get_ipython", lambda: SimpleNamespace(parent_header=request))
+        return Table(rules, against, **arguments)
+
+    return run
+
+
+def test_a_cell_keeps_its_game_and_score_and_its_earlier_tables_stay_current(run_cell):
+    first = run_cell("a", seat=1)
+    # Seat 1 starts the second game.
+    send(first, deal=True)
+    send(first, play=["draw"])
+    for other in (run_cell("b", seat=1), run_cell("a", "random", seat=1)):
+        assert (other.replay().deal.number, other.scene["results"]) == (0, {})
+    second = run_cell("a", seat=1, pace=0)
+    assert [move.name for move in second.replay().moves] == ["draw"]
+    assert second.scene["results"] == {"lost": 1}
+    for table in (second, first):
+        send(table, play=["draw"])
+        assert first.scene == second.scene
+    assert len(second.scene["frames"][-1]["view"]["hand"]) == 8
+    first.close()
+    assert (run_cell("a", seat=1).scene["results"], second.comm) == ({}, None)
+
+
+def test_equal_tables_of_one_cell_each_keep_their_own_game(run_cell):
+    def both():
+        return run_cell("a"), Table(TABLES[0], "dumper")
+
+    earlier = both()
+    send(earlier[1], play=["draw"])
+    assert [table.replay() for table in both()] == [table.replay() for table in earlier]
+    assert [len(table.replay().moves) for table in earlier] == [0, 1]
+
+
+def test_a_game_that_is_taken_up_after_every_move_is_the_game_that_was_never_left(run_cell):
+    arguments = {"against": "random", "rules": agurk.Rules(rounds=1), "seed": 4}
+    unbroken = run_cell("unbroken", **arguments)
+    for _ in range(2):
+        while legal := unbroken.scene["legal"]:
+            for table in (unbroken, run_cell("again", **arguments)):
+                send(table, play=legal[:1])
+        again = run_cell("again", **arguments)
+        assert again.replay() == unbroken.replay()
+        assert again.scene["results"] == unbroken.scene["results"]
+        for table in (unbroken, again):
+            send(table, deal=True)
+
+
+def test_a_series_resumes_a_game_that_was_given_up_and_deals_the_next():
+    series, later = (Series(TABLES[0], "random", seed=seed) for seed in (1, 2))
+    seen = [*series.new_game(), *series.play(["draw"])]
+    series.give_up()
+    assert later.resume(series.replay())[:-1] == seen
+    assert later.board.winners == (1,)
+    assert list(later.new_game()) == list(series.new_game())
+    with pytest.raises(ValueError, match="other rules"):
+        Series(TABLES[1], "random").resume(series.replay())
 
 
 @pytest.mark.parametrize(
@@ -138,27 +193,41 @@ def test_only_a_table_on_a_new_page_takes_over_an_unfinished_game():
 )
 def test_a_seats_viewer_is_sent_nothing_that_came_later(rules):
     replay = record("random", "random", rules, seed=424242)
-    viewer, shorter = Viewer(replay, seat=1), {}
-    for made in range(len(replay.moves), 0, -1):
+    viewer = Viewer(replay, seat=1)
+    public = [made for made, move in enumerate(replay.moves, 1) if "pick" not in move.name]
+    assert len(public) > 8
+    for step, made in enumerate(public, 1):
         cut = dataclasses.replace(replay, moves=replay.moves[:made])
-        if (ended := Viewer(cut, seat=1)).scene["steps"]:
-            ended.step = viewer.step = ended.scene["steps"]
-            shorter[ended.step] = {**viewer.scene, "steps": 0} == {**ended.scene, "steps": 0}
-            assert cards_sent(viewer) <= cards_seen(cut, 1)
-    assert len(shorter) > 8
-    assert all(shorter.values())
+        viewer.step = step
+        assert viewer.scene == Viewer(cut, seat=1, step=step).scene
+        assert cards_sent(viewer) <= cards_seen(cut, 1)
+
+
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_agurks_last_trick_shows_nothing_of_the_last_cards(rounds):
+    replay = record("random", "random", agurk.Rules(players=3, cards=3, rounds=rounds))
+    viewer = Viewer(replay, seat=1, step=6)
+    last_cards = set(replay.view(6).shown)
+    assert cards_sent(viewer) == set().union(*replay.view(0).hands) - last_cards | set(
+        viewer.scene["view"]["hand"]
+    )
+    view = viewer.scene["view"]
+    assert (view["penalties"], view["scores"], view["winners"]) == ((0, 0, 0), (0, 0, 0), ())
+    assert (view["hand_sizes"], len(view["hand"])) == ((1, 1, 1), 1)
 
 
 @pytest.mark.parametrize("seat", [None, 1])
-def test_the_viewer_shows_every_trick_of_agurk(seat):
+def test_the_viewer_shows_every_trick_of_agurk_under_its_moves_number(seat):
     replay = record("random", "random", agurk.Rules(players=3, cards=3, rounds=2))
-    viewer, events = Viewer(replay, seat), []
-    for step in range(1, viewer.scene["steps"] + 1):
-        viewer.step = step
+    viewer, events, steps = Viewer(replay, seat), [], []
+    for _ in range(15):
+        viewer._handle_custom_msg({"by": 1}, [])
         events.append((view := viewer.scene["view"])["event"])
+        steps.append(viewer.step)
         known = [hand is not None for hand in view["hands"]]
         assert known == [seat in (None, other) for other in range(3)]
-    assert events == (["play", "play", "trick"] * 2 + ["round"]) * 2
+    assert events == (["play", "play", "trick"] * 2 + ["round"]) * 2 + ["round"]
+    assert steps == [1, 2, 3, 4, 5, 6, 6, 7, 8, 9, 10, 11, 12, 12, 12]
 
 
 @pytest.mark.parametrize("rules", [jug.Rules(players=3, max_turns=6), agurk.Rules(rounds=1)])
@@ -169,7 +238,7 @@ def test_the_viewer_shows_one_seats_knowledge_or_everything(rules):
     viewer.seat = None
     assert viewer.scene["view"]["hands"][0]
     moves = [move for row in viewer.scene["rows"] for move in row["moves"]]
-    assert moves == [move._asdict() for move in replay.moves]
+    assert [tuple(move.values()) for move in moves] == [move[:2] for move in replay.moves]
     with pytest.raises(ValueError, match="step"):
         viewer.step = viewer.scene["steps"] + 1
 
@@ -189,3 +258,18 @@ def test_names_are_put_in_as_they_are():
     first, second = narrate(Moment(None, told, None, ()), [name, "you"], symbols=True)
     assert first.text.startswith(f"{name} says")
     assert second.text == "You get 5 points and have 9. You are the Agurk."
+
+
+@pytest.mark.parametrize(
+    ("players", "names"),
+    [
+        ([f"/runs/{run}/agent.safetensors" for run in "ab"], ["a", "b"]),
+        (["/runs/bluffer", "you", "/runs/bluffer"], ["bluffer 0", "you", "bluffer 2"]),
+        (
+            [f"league-with-a-long-history-seed-{seed}" for seed in (1, 2)],
+            [f"league-with…story-seed-{seed}" for seed in (1, 2)],
+        ),
+    ],
+)
+def test_a_long_name_keeps_what_tells_it_apart(players, names):
+    assert seat_names(players) == names
