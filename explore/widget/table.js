@@ -78,6 +78,7 @@ function table(model, el) {
     stage.inert = rules.hidden;
     rules.hidden = !rules.hidden;
     (rules.hidden ? root : rules).focus({ preventScroll: true });
+    if (!rules.hidden) rules.scrollIntoView({ block: "nearest" });
     draw();
   }
 
@@ -96,8 +97,7 @@ function table(model, el) {
       return [
         h("b.title", {}, scene.game),
         h("span.question", {}, "Give up this game? It counts as lost."),
-        button("tool", "leave", { click: deal }, "Give up"),
-        button("tool", "deal", { click: () => setLeaving(false) }, "Play on"),
+        h(".tools", {}, button("tool", "leave", { click: deal }, "Give up"), button("tool", "deal", { click: () => setLeaving(false) }, "Play on")),
       ];
     }
     const { won = 0, lost = 0, drawn = 0 } = scene.results;
@@ -112,9 +112,13 @@ function table(model, el) {
       h("b.title", {}, scene.game),
       h("span.fact", {}, game.progress(view)),
       h("span.fact.score", {}, (isSettled() || isInPlay) && score),
-      scene.coach && button("tool", "hint", { key: "h", click: toggleHint, disabled: !(isSettled() && isInPlay), "aria-pressed": String(wantsHint) }, underlined("Hint")),
-      button("tool", "rules", { key: "r", click: toggleRules, "aria-pressed": String(!rules.hidden) }, underlined("Rules")),
-      button("tool", "deal", { click: isInPlay ? () => setLeaving(true) : deal, disabled: isWaiting }, "New game"),
+      h(
+        ".tools",
+        {},
+        scene.coach && button("tool", "hint", { key: "h", click: toggleHint, disabled: !(isSettled() && isInPlay), "aria-pressed": String(wantsHint) }, underlined("Hint")),
+        button("tool", "rules", { key: "r", click: toggleRules, "aria-pressed": String(!rules.hidden) }, underlined("Rules")),
+        button("tool", "deal", { click: isInPlay ? () => setLeaving(true) : deal, disabled: isWaiting }, "New game"),
+      ),
     ];
   }
 

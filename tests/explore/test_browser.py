@@ -177,7 +177,7 @@ def test_the_rules_are_read_by_keyboard_and_the_notebook_keeps_its_own_keys(page
     cards, rules = hand(table), table.get_by_role("region", name="Rules")
     page.keyboard.press("r")
     expect(rules).to_contain_text("name the suit")
-    assert rules.bounding_box()["height"] > 400
+    expect(rules).to_be_in_viewport(ratio=0.99)
     photograph(page, "rules")
     for key in ("d", "End"):
         page.keyboard.press(key)
@@ -282,6 +282,8 @@ def test_each_cell_keeps_its_game_and_score_through_saves_reloads_and_runs(page)
             twin.get_by_role("button", name="New game").click()
             move(twin, twin.get_by_role("button", name="Give up").click)
         hands = [hand(one), hand(twin)]
+    cells = "[...jupyterapp.shell.currentWidget.model.cells]"
+    assert page.evaluate(f"{cells}.every(cell => cell.trusted)")
     # The file has the first cell's earlier table, and none for the second cell.
     expect(one.locator(".jk-held")).to_have_count(6)
     expect(twin).to_have_count(0)

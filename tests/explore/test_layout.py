@@ -61,7 +61,7 @@ def test_each_of_two_dozen_picked_cards_shows_its_tag(page, width):
     (frame,), cards = table.scene["frames"], CARD_NAMES[:24]
     frame["view"]["hand"], table.scene["legal"] = cards, [f"pick {card}" for card in cards]
     show(page, width, table)
-    page.locator(".jk-held").evaluate_all("nodes => nodes.forEach(node => node.click())")
+    page.evaluate("for (let n = 0; n < 24; n++) document.querySelectorAll('.jk-held')[n].click()")
     check_fit(page, "hide")
     assert page.locator(".jk-held .jk-tag").all_inner_texts() == ["lay"] + ["hide"] * 23
     tags = page.locator(".jk-held .jk-tag").evaluate_all(BOXES)
@@ -84,4 +84,6 @@ def test_long_names_keep_their_ends(page, width):
     for name in page.locator(".jk-who").all():
         (whole,), (end,) = (part.evaluate_all(BOXES) for part in (name, name.locator("* + *")))
         assert whole["left"] <= end["left"] < end["right"] <= whole["right"] + 0.5
+    captions = page.locator(".jk-caption .jk-who").evaluate_all(BOXES)
+    assert not any(itertools.starmap(overlap, itertools.combinations(captions, 2)))
     assert set(page.locator(".jk-who * + *").all_inner_texts()) == {f"d-{n}a" for n in range(4)}
