@@ -20,7 +20,8 @@ _LARGEST_OBSERVED = np.float32(1.0001)
 class Policy(Protocol):
     """Answers each row from that row alone, and keeps no memory.
 
-    One with an attribute `history = n` is also given each row's latest `n` events.
+    One with an attribute `history = n` is also given each row's latest `n` events. With
+    `spans_games = True` too, those run on from one game of a series into the next.
     """
 
     def probabilities(self, observations: Array, masks: Array) -> Array:
@@ -28,7 +29,11 @@ class Policy(Protocol):
 
 
 class Player(Protocol):
-    """Plays one seat, with whatever memory it likes. It may have `finish(events, reward)`."""
+    """Plays one seat, with whatever memory it likes. It may have `finish(events, reward)`.
+
+    If `choose` has a parameter `observation`, that is given the arrays that `env.observe` would
+    give, with the latest `n` events if the player has an attribute `history = n`.
+    """
 
     def choose(self, view: Any, events: tuple[Any, ...], legal: tuple[int, ...]) -> int:
         """One of the `legal` actions."""
@@ -67,6 +72,9 @@ class PlayerSource(NamedTuple):
     concurrency: int
     """How many of them are worth asking at once."""
     keeps_transcript: bool
+    observes: bool = False
+    """Whether `choose` takes an `observation`."""
+    history: int = 0
 
 
 class Agent:
@@ -77,12 +85,18 @@ class Agent:
         self.policy = policy
         self.rules = rules
         self.is_player = isinstance(policy, PlayerSource)
-        self.history = _history_of(name, policy)
+        self.history = policy.history if self.is_player else _history_of(name, policy)
+        self.spans_games = bool(self.history and getattr(policy, "spans_games", False))
         self._game = game_of(rules)
         self.reseed(seed)
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, {self.rules})"
+
+    @property
+    def remembers(self) -> bool:
+        """Whether the earlier games of a series can change how it plays."""
+        return self.is_player or self.spans_games
 
     def reseed(self, seed: int | None) -> None:
         """Restart the stream that actions are sampled from."""

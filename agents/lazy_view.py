@@ -1,4 +1,4 @@
-"""Views that are built only when a player looks at them, which most moves never need."""
+"""Views that are built only when a player looks at them, which takes longer than a whole move."""
 
 import dataclasses
 import functools
@@ -7,24 +7,25 @@ from typing import Any
 
 
 def lazy_view(view_type: type, build: Callable[[], Any]) -> Any:
-    """An object that turns into `build()` at its first use, if that is a plain dataclass."""
-    stand_in = _stand_in_for(view_type)
-    if stand_in is None:
+    """A proxy for `build()`, if that is a plain dataclass."""
+    proxy_type = _proxy_type(view_type)
+    if proxy_type is None:
         return build()
-    view: Any = object.__new__(stand_in)
-    object.__setattr__(view, "_build", build)
-    return view
+    proxy: Any = object.__new__(proxy_type)
+    object.__setattr__(proxy, "_build", build)
+    return proxy
 
 
 @functools.cache
-def _stand_in_for(view_type: type) -> type | None:
+def _proxy_type(view_type: type) -> type | None:
+    """A subclass, so that `dataclasses.asdict` and the like accept a proxy."""
     if not dataclasses.is_dataclass(view_type) or hasattr(view_type, "__slots__"):
         return None
+    return type(view_type.__name__, (view_type,), {"__getattribute__": _read_from_view})
 
-    def become_real(view: Any, name: str) -> Any:
-        fields = object.__getattribute__(view, "__dict__")
-        fields.update(vars(fields.pop("_build")()))
-        object.__setattr__(view, "__class__", view_type)
-        return getattr(view, name)
 
-    return type(view_type.__name__, (view_type,), {"__getattribute__": become_real})
+def _read_from_view(proxy: Any, name: str) -> Any:
+    own = object.__getattribute__(proxy, "__dict__")
+    if "_view" not in own:
+        own["_view"] = own["_build"]()
+    return getattr(own["_view"], name)

@@ -2,6 +2,8 @@
 
 import copy
 import functools
+import inspect
+import numbers
 import os
 import pkgutil
 import re
@@ -11,6 +13,7 @@ from typing import Any, TypeAlias
 from ..common.files import users_path
 from ..common.options import suggestion, whole_number
 from ..envs.core.game import GameRules, game_of
+from ..envs.core.history import MAX_HISTORY
 from .contract import FAILURES, Agent, AgentError, Player, PlayerSource, Policy, failure
 from .ladder import LADDER, MODELS
 
@@ -73,7 +76,7 @@ def name_of(agent: AgentSpec) -> str:
 
 def _policy_or_players(name: str, factory: Factory, rules: GameRules, seed: int | None) -> Any:
     """The first object that a factory makes shows which kind of agent it is."""
-    made = factory(rules, seed)
+    made: Any = factory(rules, seed)
     if callable(getattr(made, "probabilities", None)):
         return made
     if not callable(getattr(made, "choose", None)):
@@ -86,7 +89,14 @@ def _policy_or_players(name: str, factory: Factory, rules: GameRules, seed: int 
         made = factory(rules, seed)
     at_once = getattr(made, "concurrency", 1)
     at_once = whole_number(f"the concurrency of agent {name!r}", at_once, 1, MAX_CONCURRENCY)
-    return PlayerSource(factory, at_once, isinstance(getattr(made, "transcript", None), list))
+    keeps_transcript = isinstance(getattr(made, "transcript", None), list)
+    if "observation" not in inspect.signature(made.choose).parameters:
+        return PlayerSource(factory, at_once, keeps_transcript)
+    history = getattr(made, "history", 0)
+    # A player may use the attribute for something else, such as a list of its own.
+    history = history if isinstance(history, numbers.Integral) else 0
+    history = whole_number(f"the history of agent {name!r}", history, 0, MAX_HISTORY)
+    return PlayerSource(factory, at_once, keeps_transcript, observes=True, history=history)
 
 
 def _built_in(agent: str | os.PathLike[str], rules: GameRules) -> tuple[str, dict[str, Any]] | None:

@@ -11,11 +11,12 @@ import numpy as np
 
 from ..common.arrays import Array
 from ..envs.core.chance import key_from_seed
-from ..envs.core.events import FORFEITED, NEW_GAME
+from ..envs.core.events import FORFEITED
+from ..envs.core.story import Story
 from ..envs.core.tables import USUAL_OPENING, Opening, Tables
 from .contract import FAILURES, Agent, AgentError, Forfeit, ServiceError, failure, sampled
 from .lazy_view import lazy_view
-from .stories import Stories
+from .series_history import SeriesHistory
 
 NOBODY = -1
 """The owner of a seat that the caller plays."""
@@ -28,20 +29,20 @@ def longest_history(agents: Iterable[Agent]) -> int:
 
 @dataclasses.dataclass(slots=True)
 class _Party:
-    """The players at one table."""
+    """The players at one table, and the game that they are told of."""
 
-    agents: list[Agent | None]
     players: dict[int, Any]
     """By seat."""
-    games_left: int
+    story: Story
 
 
 class Seating:
-    """Asks whoever is to act for a move, and keeps the players told of their games.
+    """Asks whoever is to act for a move, and keeps those who remember told of their games.
 
     Before a deal, write into `owners` which of `agents` sits at each table and seat. Every deal
     and move must then go through `start` and `play`, or be reported by `dealt` and `moved`.
-    A player lives for `series` games, or until the line-up at its table changes.
+    A series lasts `series` games, or until the owners at its table change. A player lives that
+    long, and so does the history of a policy that `spans_games`.
     """
 
     def __init__(
@@ -54,58 +55,68 @@ class Seating:
         self.name_game: Callable[[int], str] | None = None
         """What an error calls the game at a row."""
         self._key = int(key_from_seed(seed))
+        self._games_left = np.zeros(len(self.owners), np.int64)
+        self._series_owners = self.owners.copy()
         self._parties: dict[int, _Party] = {}
+        self._series_history: SeriesHistory | None = None
         self._view_type: Any = None
-        self._stories = Stories(tables)
         self._returns = np.zeros(self.owners.shape)
-        self._moves = np.zeros(len(self.owners), np.int64)
-
-    @property
-    def has_players(self) -> bool:
-        return any(agent.is_player for agent in self.agents)
 
     def player(self, row: int, seat: int) -> Any:
         """The object that plays this seat, or `None` if no player does."""
         return self._parties[row].players.get(seat) if row in self._parties else None
+
+    def end_series(self, rows: Array) -> None:
+        """Make the next deal at these tables begin a new series."""
+        self._games_left[rows] = 0
 
     def start(self, rows: Array, opening: Opening = USUAL_OPENING) -> None:
         self.tables.start(rows, opening)
         self.dealt(rows)
 
     def play(self, rows: Array, actions: Any) -> None:
-        seats = self.tables.states["seat"][rows]
-        self.tables.play(rows, actions)
-        self.moved(rows, seats, np.asarray(actions))
+        self.play_legal(rows, self.tables.checked(rows, actions))
+
+    def play_legal(self, rows: Array, actions: Array) -> None:
+        """The same for int64 actions that are known to be legal."""
+        seats = self.tables.states["seat"][rows] if self._is_followed else None
+        self.tables.play_legal(rows, actions)
+        if seats is not None:
+            self.moved(rows, seats, actions)
 
     def forfeit(self, row: int) -> None:
         """End this table's game against the seat to act."""
         self.tables.forfeit(rows := np.array([row]))
-        if self._parties:
-            self._stories.add(rows, 0, FORFEITED)
-            self._settle(rows)
+        self.moved(rows, np.array([0]), np.array([FORFEITED]))
 
     def dealt(self, rows: Array) -> None:
         """These tables have just been dealt a game."""
-        if not (self._parties or self.has_players):
+        if not (self._is_followed or any(agent.remembers for agent in self.agents)):
             return
-        self._returns[rows] = self._moves[rows] = 0
-        for row, owners in zip(rows.tolist(), self.owners[rows].tolist(), strict=True):
-            agents = [None if owner == NOBODY else self.agents[owner] for owner in owners]
-            party = self._parties.pop(row, None)
-            if not (party and party.games_left and party.agents == agents):
-                party = _Party(agents, self._new_players(row, agents), self.series)
-            party.games_left -= 1
-            self._stories.begin(row, list(party.players))
-            if party.players:
-                self._parties[row] = party
-        self._stories.add(rows, 0, NEW_GAME)
+        has_changed = (self.owners[rows] != self._series_owners[rows]).any(axis=1)
+        self._begin_series(rows[has_changed | (self._games_left[rows] == 0)])
+        self._games_left[rows] -= 1
+        self._returns[rows] = 0
+        for row in rows.tolist():
+            if party := self._parties.get(row):
+                party.story.begin(self.tables.states[row : row + 1])
 
     def moved(self, rows: Array, seats: Array, actions: Array) -> None:
         """These seats have just played these actions, and no table has been dealt again."""
+        if not self._is_followed:
+            return
+        states = self.tables.states
+        ended = rows[states["terminated"][rows] | states["truncated"][rows]]
+        if self._series_history and len(ended):
+            self._series_history.add_finished(ended)
         if self._parties:
-            self._moves[rows] += 1
-            self._stories.add(rows, seats, actions)
-            self._settle(rows)
+            self._returns[rows] += states["rewards"][rows, : self.owners.shape[1]]
+            moves = zip(rows.tolist(), seats.tolist(), actions.tolist(), strict=True)
+            for row, seat, action in moves:
+                if party := self._parties.get(row):
+                    party.story.add(states[row : row + 1], seat, action)
+            for row in filter(self._parties.__contains__, ended.tolist()):
+                self._finish(row)
 
     def actions(
         self, rows: Array, uniforms: Array | None = None, seen: tuple[Array, Array] | None = None
@@ -115,11 +126,8 @@ class Seating:
         A policy's is sampled by `uniforms`, or else from the agent's own stream. `seen` may give
         these rows' observations and masks, if the caller has them.
         """
-        owners = self.owners[rows, self.tables.states["seat"][rows]]
         actions = np.empty(len(rows), np.int64)
-        present = np.flatnonzero(np.bincount(owners)).tolist()
-        for owner in present:
-            agent, own = self.agents[owner], slice(None) if len(present) == 1 else owners == owner
+        for agent, own in self._to_act(rows):
             if agent.is_player:
                 actions[own] = [ask() for ask in self.questions(rows[own])]
                 continue
@@ -132,7 +140,8 @@ class Seating:
         self, agent: Agent, rows: Array, seen: tuple[Array, Array] | None = None
     ) -> Array:
         """What a policy would do in the seat to act at each of these tables."""
-        histories = self.tables.histories(rows) if agent.history else None
+        source = (agent.spans_games and self._series_history) or self.tables
+        histories = source.histories(rows) if agent.history else None
         return agent.answer(*(seen or self.tables.observe(rows)), histories)
 
     def questions(self, rows: Array) -> list[Callable[[], int]]:
@@ -140,24 +149,63 @@ class Seating:
 
         It raises `Forfeit` or `ServiceError` if the player did, and otherwise `AgentError`.
         """
+        if not len(rows):
+            return []
         # A copy, so that a view which is read later still shows this moment.
         states = self.tables.states.take(rows)
         self._view_type = self._view_type or type(self.tables.game.view(states[0], 0, False))
         places, actions = states["legal"].nonzero()
         ends = np.bincount(places, minlength=len(rows)).cumsum().tolist()
         legal, seats = tuple(actions.tolist()), states["seat"].tolist()
+        arrays = self._arrays(rows)
         return [
-            functools.partial(self._ask, row, seat, legal[first:end], states, place)
+            functools.partial(self._ask, row, seat, legal[first:end], states, place, arrays)
             for place, (row, seat, first, end) in enumerate(
                 zip(rows.tolist(), seats, [0, *ends], ends, strict=False)
             )
         ]
 
-    def _ask(self, row: int, seat: int, legal: tuple[int, ...], states: Array, place: int) -> int:
+    @property
+    def _is_followed(self) -> bool:
+        return bool(self._parties or self._series_history)
+
+    def _to_act(self, rows: Array) -> list[tuple[Agent, Array | slice]]:
+        """Each agent that is to act at some of these tables, and at which."""
+        if len(self.agents) == 1 and len(rows):
+            return [(self.agents[0], slice(None))]
+        owners = self.owners[rows, self.tables.states["seat"][rows]]
+        present = np.flatnonzero(np.bincount(owners)).tolist()
+        return [(self.agents[owner], owners == owner) for owner in present]
+
+    def _arrays(self, rows: Array) -> dict[int, dict[str, Array]]:
+        """By row, what `env.observe` would give, for the players that take it."""
+        arrays: dict[int, dict[str, Array]] = {}
+        if not any(agent.is_player and agent.policy.observes for agent in self.agents):
+            return arrays
+        for agent, own in self._to_act(rows):
+            if agent.policy.observes:
+                observations, masks = self.tables.observe(rows[own])
+                for row, seen, mask in zip(rows[own].tolist(), observations, masks, strict=True):
+                    arrays[row] = {"observation": seen, "action_mask": mask}
+                    if agent.history:
+                        seat, story = self.tables.states["seat"][row], self._parties[row].story
+                        arrays[row]["history"] = story.history(int(seat), agent.history)
+        return arrays
+
+    def _ask(
+        self,
+        row: int,
+        seat: int,
+        legal: tuple[int, ...],
+        states: Array,
+        place: int,
+        arrays: dict[int, dict[str, Array]],
+    ) -> int:
         party, show = self._parties[row], self.tables.game.view
         view = lazy_view(self._view_type, lambda: show(states[place], seat, False))
+        extra = {"observation": arrays[row]} if row in arrays else {}
         try:
-            choice = party.players[seat].choose(view, self._stories.events(row, seat), legal)
+            choice = party.players[seat].choose(view, party.story.events(seat), legal, **extra)
         except Forfeit as error:
             raise Forfeit(self._blame(row, seat, f"gave up: {error}")) from error
         except FAILURES as error:
@@ -172,27 +220,38 @@ class Seating:
             raise AgentError(self._blame(row, seat, fault))
         return action
 
-    def _new_players(self, row: int, agents: list[Agent | None]) -> dict[int, Any]:
+    def _begin_series(self, rows: Array) -> None:
+        self._games_left[rows], self._series_owners[rows] = self.series, self.owners[rows]
+        if self._series_history:
+            self._series_history.forget(rows)
+        elif self.series > 1 and any(agent.spans_games for agent in self.agents):
+            self._series_history = SeriesHistory(self.tables)
+        if self._parties or any(agent.is_player for agent in self.agents):
+            for row in rows.tolist():
+                last = self._parties.pop(row, None)
+                if players := self._new_players(row):
+                    story = last.story if last else Story(self.tables.rules)
+                    self._parties[row] = _Party(players, story)
+
+    def _new_players(self, row: int) -> dict[int, Any]:
         """Their seeds follow from the table's, so that they do not depend on the row."""
         state, players = self.tables.states[row], {}
-        for seat, agent in enumerate(agents):
-            if agent and agent.is_player:
+        for seat, owner in enumerate(self.owners[row].tolist()):
+            if owner != NOBODY and self.agents[owner].is_player:
                 origin = (self._key, int(state["key"]), int(state["game"]), seat)
-                seed = zlib.crc32(f"{origin} {self.owners[row, seat]}".encode()) >> 1
-                players[seat] = agent.policy.make(self.tables.rules, seed)
+                seed = zlib.crc32(f"{origin} {owner}".encode()) >> 1
+                players[seat] = self.agents[owner].policy.make(self.tables.rules, seed)
         return players
 
-    def _settle(self, rows: Array) -> None:
-        """Note the latest rewards, and tell the players of the games that are over."""
-        states = self.tables.states
-        self._returns[rows] += states["rewards"][rows, : self.owners.shape[1]]
-        for row in rows[states["terminated"][rows] | states["truncated"][rows]].tolist():
-            for seat, player in self._parties[row].players.items() if row in self._parties else ():
-                if finish := getattr(player, "finish", None):
-                    try:
-                        finish(self._stories.events(row, seat), self._returns.item(row, seat))
-                    except FAILURES as error:
-                        raise self._failed(row, seat, error, "in finish, after") from error
+    def _finish(self, row: int) -> None:
+        """Tell this table's players that their game is over."""
+        party = self._parties[row]
+        for seat, player in party.players.items():
+            if finish := getattr(player, "finish", None):
+                try:
+                    finish(party.story.events(seat), self._returns.item(row, seat))
+                except FAILURES as error:
+                    raise self._failed(row, seat, error, "in finish, after") from error
 
     def _failed(self, row: int, seat: int, error: BaseException, when: str = "") -> AgentError:
         if isinstance(error, ServiceError):
@@ -202,5 +261,6 @@ class Seating:
     def _blame(self, row: int, seat: int, fault: str, when: str = "") -> str:
         number = self.tables.states["game"][row]
         game = self.name_game(row) if self.name_game else f"game {number} at table {row}"
-        moment = f"{when} {game}" if when else f"at move {self._moves[row] + 1} of {game}"
+        move = self._parties[row].story.public_moves + 1
+        moment = f"{when} {game}" if when else f"at move {move} of {game}"
         return f"agent {self.agents[self.owners[row, seat]].name!r}, {moment}, {fault}"

@@ -3,10 +3,13 @@
 import csv
 import io
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .files import read_text, users_path, write_atomically
 
@@ -22,7 +25,20 @@ def to_json(
     kind: str, content: Mapping[str, Any], version: int = VERSION, indent: int | None = 1
 ) -> str:
     document = {"format": f"jugurk-{kind}", "version": version, **content}
-    return json.dumps(document, indent=indent, allow_nan=False) + "\n"
+    return json.dumps(document, indent=indent, allow_nan=False, default=plain) + "\n"
+
+
+def plain(value: Any) -> Any:
+    """A copy that JSON can hold. NaN and infinity become `None`, and strange objects text."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def read_json(
@@ -59,18 +75,21 @@ def to_csv(rows: Sequence[Row]) -> str:
     columns = list(dict.fromkeys(column for row in flat for column in row))
     # Quoting all text keeps it in one cell where a spreadsheet also splits at semicolons.
     writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writeheader()
+    writer.writerow({column: _as_text(column) for column in columns})
     writer.writerows(flat)
     return text.getvalue()
 
 
 def _cells(column: str, value: Any) -> list[tuple[str, Any]]:
-    if column.endswith("interval"):
+    if column.endswith("interval") and isinstance(value, list | tuple | None):
         return list(zip((f"{column}_low", f"{column}_high"), value or (None, None), strict=True))
-    if isinstance(value, str):
-        value = printable(value)
-        return [(column, "'" + value if value.lstrip().startswith(_FORMULA_STARTS) else value)]
-    return [(column, value)]
+    return [(column, _as_text(value) if isinstance(value, str) else value)]
+
+
+def _as_text(cell: str) -> str:
+    """So that a spreadsheet does not take it for a formula."""
+    cell = printable(cell)
+    return "'" + cell if cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
 def printable(text: str) -> str:

@@ -1,6 +1,7 @@
 """A progress bar on standard error."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
@@ -9,10 +10,54 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 Report: TypeAlias = Callable[[float, str], None]
 
+_QUIET_SECONDS = 2.0
+_open_bars: list[Progress] = []
+
 
 @contextlib.contextmanager
-def progress_bar(title: str, shown: bool = True) -> Iterator[Report]:
-    """Gives a function to call with the share that is done and a line of status."""
+def progress_bar(title: str, shown: bool | None = True) -> Iterator[Report]:
+    """Gives a function to call with the share that is done and a line of status.
+
+    With `None`, the bar appears in a terminal or a notebook once the work has proved long,
+    unless that work is part of something with a bar of its own.
+    """
+    due, draw = time.monotonic() + _QUIET_SECONDS, None
+
+    def report(share: float, status: str) -> None:
+        nonlocal shown, draw
+        if shown is None and share < 1 and time.monotonic() >= due:
+            shown = not _open_bars and _is_watched()
+        if shown:
+            draw = draw or stack.enter_context(_drawn(title))
+            draw(share, status)
+
+    with contextlib.ExitStack() as stack:
+        report(0, "")
+        yield report
+
+
+@contextlib.contextmanager
+def games_bar(games: int, shown: bool | None) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the number of games that have ended since its last call."""
+    done = 0
+
+    def add(more: int) -> None:
+        nonlocal done
+        done += more
+        report(done / games, f"{done:,} of {games:,} games")
+
+    with progress_bar("Playing", shown) as report:
+        add(0)
+        yield add
+
+
+def _is_watched() -> bool:
+    console = Console(stderr=True)
+    return console.is_jupyter or console.is_terminal
+
+
+@contextlib.contextmanager
+def _drawn(title: str) -> Iterator[Report]:
     columns = (
         TextColumn(title, markup=False),
         BarColumn(),
@@ -20,7 +65,12 @@ def progress_bar(title: str, shown: bool = True) -> Iterator[Report]:
         TimeRemainingColumn(elapsed_when_finished=True),
         TextColumn("{task.description}", markup=False),
     )
-    console = Console(stderr=True, quiet=not shown)
-    with Progress(*columns, console=console, disable=not shown, refresh_per_second=2) as bar:
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bar:
         task = bar.add_task("", total=1)
-        yield lambda share, status: bar.update(task, completed=share, description=status)
+        _open_bars.append(bar)
+        try:
+            yield lambda share, status: bar.update(task, completed=share, description=status)
+        finally:
+            _open_bars.remove(bar)
+            # In a notebook, Rich does not draw the last state by itself.
+            bar.refresh()

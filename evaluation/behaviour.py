@@ -6,10 +6,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..agents.loop import GameLoop, Moves, Watcher
+from ..agents.schedule import Schedule
 from ..common.arrays import Array, Record
 from ..common.compiler import inlined, kernel
-from ..envs.core.events import ALL
-from ..envs.core.game import Game, PerGame
+from ..envs.core.events import ALL, FORFEITED
+from ..envs.core.game import Game, PerGame, game_of
 
 Tally: TypeAlias = Callable[[Record, int, int, Array, Array], None]
 """`tally(state, seat, action, owners, counts)`, where `owners` gives each seat's row of counts."""
@@ -55,10 +57,31 @@ BEHAVIOUR: PerGame[Behaviour] = PerGame(
 )
 
 
+def blank_counts(schedule: Schedule, rows: int) -> Array:
+    return np.zeros((rows, len(schedule.agents)), BEHAVIOUR[schedule.rules.game].count_type)
+
+
+class BehaviourCounts(Watcher):
+    def __init__(self, schedule: Schedule) -> None:
+        self.counts = blank_counts(schedule, len(schedule) // schedule.games_a_block)
+        """[block, agent] records."""
+        count, self._events = counter_for(game_of(schedule.rules))
+        self._count_moves = _counting_loop(count)
+
+    def after(self, loop: GameLoop, moves: Moves) -> None:
+        rows, games, seats, actions, _ = moves.where(moves.actions != FORFEITED)
+        owners, blocks = loop.schedule.owners[games], games // loop.schedule.games_a_block
+        move = (loop.tables.states, rows, seats, actions, owners)
+        self._count_moves(*move, blocks, self.counts, self._events)
+
+
 def counter_for(game: Game) -> tuple[Callable[..., None], Array]:
-    """The kernel `count(state, seat, action, owners, counts, room)`, and `room` for its events."""
-    behaviour, room = BEHAVIOUR[game.name], np.zeros(game.events.most_a_move, game.events.row_type)
-    return _compile_counter(game.events.report, behaviour.tally, behaviour.tally_event), room
+    """The kernel `count(state, seat, action, owners, counts, events)` and its buffer `events`."""
+    behaviour, events = (
+        BEHAVIOUR[game.name],
+        np.zeros(game.events.most_a_move, game.events.row_type),
+    )
+    return _compile_counter(game.events.report, behaviour.tally, behaviour.tally_event), events
 
 
 @functools.cache
@@ -67,10 +90,29 @@ def _compile_counter(
 ) -> Callable[..., None]:
     @inlined
     def count(
-        state: Record, seat: int, action: int, owners: Array, counts: Array, room: Array
+        state: Record, seat: int, action: int, owners: Array, counts: Array, events: Array
     ) -> None:
-        for index in range(report(state, seat, action, ALL, room)):
-            tally_event(state, room[index], owners, counts)
+        for index in range(report(state, seat, action, ALL, events)):
+            tally_event(state, events[index], owners, counts)
         tally(state, seat, action, owners, counts)
 
     return count
+
+
+@functools.cache
+def _counting_loop(count: Callable[..., None]) -> Callable[..., None]:
+    @kernel
+    def count_moves(
+        states: Array,
+        rows: Array,
+        seats: Array,
+        actions: Array,
+        owners: Array,
+        blocks: Array,
+        counts: Array,
+        events: Array,
+    ) -> None:
+        for at in range(len(rows)):
+            count(states[rows[at]], seats[at], actions[at], owners[at], counts[blocks[at]], events)
+
+    return count_moves

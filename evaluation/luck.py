@@ -10,11 +10,14 @@ from collections.abc import Callable
 import numpy as np
 
 from ..agents.contract import Agent, AgentError
+from ..agents.loop import GameLoop, Moves, Watcher
 from ..agents.registry import AgentSpec, make, read_once
+from ..agents.schedule import Schedule
 from ..common.arrays import Array
 from ..common.compiler import kernel
 from ..envs.core.cards import CARDS
 from ..envs.core.chance import below, branch
+from ..envs.core.events import FORFEITED
 from ..envs.core.game import GameRules, PerGame
 from ..envs.core.tables import Tables
 
@@ -34,11 +37,31 @@ def checked_baseline(baseline: AgentSpec | None, rules: GameRules) -> AgentSpec 
     agent.require_policy("a baseline")
     tables = Tables(rules, 1, history=agent.history)
     tables.start(tables.all_rows)
-    Luck(agent).values(tables, tables.all_rows)
+    _Baseline(agent).values(tables, tables.all_rows)
     return baseline
 
 
-class Luck:
+class Luck(Watcher):
+    def __init__(self, baseline: Agent, schedule: Schedule) -> None:
+        self._baseline, self.history = _Baseline(baseline), baseline.history
+        self.luck = np.zeros(schedule.owners.shape)
+        """[game, seat]"""
+
+    def before(self, loop: GameLoop, moves: Moves) -> None:
+        moves = moves.where(moves.actions != FORFEITED)
+        # What else a player might have done is not known, so its choice is not luck.
+        chances, is_player = moves.probabilities.copy(), ~moves.probabilities.any(axis=1)
+        chances[is_player, moves.actions[is_player]] = 1
+        self.luck[moves.games] -= self._baseline.expected(loop.tables, moves.rows, chances)
+
+    def after(self, loop: GameLoop, moves: Moves) -> None:
+        moves = moves.where(moves.actions != FORFEITED)
+        self.luck[moves.games] += self._baseline.worth(loop.tables, moves.rows)
+
+
+class _Baseline:
+    """What positions are worth, going by an agent's values."""
+
     def __init__(self, baseline: Agent) -> None:
         self.baseline = baseline
 

@@ -1,27 +1,26 @@
-"""One agent against a field of another, or several at mixed tables, on shared deals."""
+"""One agent against a field of another, or a line-up of several, on shared deals."""
 
-import contextlib
 import dataclasses
-import sys
-import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
-from rich.console import Console
 
-from ..agents.contract import AgentError
 from ..agents.registry import AgentSpec, make, read_once
+from ..agents.schedule import Schedule
 from ..common.arrays import Array
+from ..common.documents import printable
 from ..common.options import whole_number
-from ..common.progress import progress_bar
+from ..common.progress import games_bar as games_bar
 from ..envs.core.game import GameRules, game_of
-from .arena import play_compiled
-from .game_files import GameFiles
+from .entrants import entrants_of
 from .games import Games
-from .luck import Luck, checked_baseline
-from .stepwise import Stepwise
-from .totals import Match, Totals
+from .luck import checked_baseline
+from .outcomes import Outcomes
+from .scoring import NO_HOOKS, Hooks, play_schedule
+from .totals import Interval, Match, Totals
 
 MAX_GAMES = 10**9
 MAX_SERIES = 100_000
@@ -29,7 +28,19 @@ _PARTS = 16
 _FEWEST_GAMES_A_PART = 256
 _MOST_GAMES_A_PART = 32_768
 _FEWEST_SERIES_A_PART = 64
-_PATIENCE = 2.0
+
+
+@dataclasses.dataclass(frozen=True)
+class LineupResult:
+    """How each seat of a line-up did, over all dealers."""
+
+    agents: list[str]
+    games: int
+    returns: list[float]
+    intervals: list[Interval]
+    """95%, of each mean return, taken over deals or whole series."""
+    seats: list[Match] = dataclasses.field(repr=False)
+    """All else about each seat, such as its win rate and behaviour."""
 
 
 def play_match(
@@ -46,31 +57,66 @@ def play_match(
 ) -> Match:
     """How `agent` does from every seat of each deal, with `opponent` in the other seats.
 
-    A player lives for `series` games, and `games` is rounded up to whole series of deals. With
+    An agent remembers for `series` games, and `games` is rounded up to whole series of deals. With
     `forfeit`, a player that fails loses that game; otherwise the `AgentError` has the games
     finished before it as `match`. A `baseline` is an agent whose `values` take luck out of the
     returns. By default a long match shows `progress` in a terminal or notebook.
     The match is played in this process.
     """
-    sitting = Sitting(
-        (read_once(agent, rules), read_once(opponent, rules)),
-        rules,
-        deals_for(games, rules, series),
-        checked_seed(seed),
-        series=int(series),
-        forfeit=forfeit,
-        baseline=checked_baseline(baseline, rules),
-    )
-    totals: Totals | None = None
-    with games_bar(sitting.games, progress) as on_games:
-        for part in sitting.parts():
-            more, error = part.attempt(on_games)
-            totals = totals + more if totals and more else totals or more
-            if error:
-                error.match = totals and totals.match(0, rules, sitting.series)
-                raise error
+    agents = (read_once(agent, rules), read_once(opponent, rules))
+    plan = MatchPlan.checked(agents, rules, games, seed, series, forfeit, baseline)
+    return _play(plan, progress)[0]
+
+
+def play_lineup(
+    agents: Iterable[AgentSpec],
+    rules: GameRules,
+    games: int = 10_000,
+    seed: int = 0,
+    *,
+    series: int = 1,
+    forfeit: bool = False,
+    baseline: AgentSpec | None = None,
+    progress: bool | None = None,
+) -> LineupResult:
+    """How each of `agents` does, at one table where each has the next to its left.
+
+    Each deal is played with every one of them as the dealer. The rest is as in `play_match`.
+    """
+    game_of(rules)
+    specs, names = entrants_of(agents, rules, checked_seed(seed), fewest=1)
+    if len(specs) != rules.players:
+        raise ValueError(
+            f"a line-up needs one agent for each of the {rules.players} seats, not {len(specs)}"
+        )
+    plan = MatchPlan.checked(tuple(specs), rules, games, seed, series, forfeit, baseline)
+    seats = _play(plan, progress)
+    returns, intervals = [each.mean_return for each in seats], [each.interval for each in seats]
+    return LineupResult(names, seats[0].games, returns, intervals, seats)
+
+
+def _play(plan: "MatchPlan", progress: bool | None) -> list[Match]:
+    """A result for each agent."""
+    plan, totals, has_warned = plan.without_idle_series(), None, False
+    with games_bar(plan.games, progress) as on_games:
+        for part in plan.parts():
+            outcomes = part.play(Hooks(on_games))
+            if len(outcomes.schedule):
+                totals = Totals.of(outcomes) if totals is None else totals + Totals.of(outcomes)
+            if outcomes.excused and not has_warned:
+                warn_of_forfeits(outcomes.excused)
+                has_warned = True
+            if outcomes.failure:
+                outcomes.failure.match = totals and totals.match(0, plan.rules, plan.series)
+                raise outcomes.failure
     assert totals
-    return totals.match(0, rules, sitting.series)
+    return [totals.match(agent, plan.rules, plan.series) for agent in range(len(plan.agents))]
+
+
+def warn_of_forfeits(first_failure: str) -> None:
+    warnings.warn(
+        f"failures count as forfeits; the first: {printable(first_failure)}", stacklevel=1
+    )
 
 
 def deals_for(games: int, rules: GameRules, series: int = 1) -> int:
@@ -87,34 +133,13 @@ def checked_seed(seed: int) -> int:
     return whole_number("seed", seed, low=0)
 
 
-@contextlib.contextmanager
-def games_bar(games: int, shown: bool | None) -> Iterator[Callable[[int], None]]:
-    """Gives a function to tell of games that have ended. `None` shows the bar once it is due."""
-    due, done, report = time.monotonic() + (_PATIENCE if shown is None else 0), 0, None
-
-    def add(more: int) -> None:
-        nonlocal done, report
-        done += more
-        if not report and time.monotonic() >= due:
-            is_shown = _is_watched() and done < games if shown is None else shown
-            report = stack.enter_context(progress_bar("Playing", is_shown))
-        if report:
-            report(done / games, f"{done:,} of {games:,} games")
-
-    with contextlib.ExitStack() as stack:
-        add(0)
-        yield add
-
-
-def _is_watched() -> bool:
-    """Under another bar, standard error is not the process's own."""
-    console = Console(stderr=True)
-    return console.is_jupyter or (console.is_terminal and sys.stderr is sys.__stderr__)
-
-
 @dataclasses.dataclass(frozen=True)
-class Sitting:
-    """Deals to play: the first agent alone against the second, or all of them mixed."""
+class MatchPlan:
+    """Deals to play, with agents that are not made yet, so that it can be sent to a worker.
+
+    The agents sit in order, and the last fills any seats that are left. If `mixed`, each series
+    draws its own line-up from them.
+    """
 
     agents: tuple[AgentSpec, ...]
     rules: GameRules
@@ -128,6 +153,30 @@ class Sitting:
     folder: Path | None = None
     """Where to keep the games, if a player writes a transcript."""
 
+    @classmethod
+    def checked(
+        cls,
+        agents: tuple[AgentSpec, ...],
+        rules: GameRules,
+        games: int,
+        seed: int,
+        series: int,
+        forfeit: bool,
+        baseline: AgentSpec | None,
+    ) -> Self:
+        """From a user's arguments."""
+        deals, seed = deals_for(games, rules, series), checked_seed(seed)
+        baseline = checked_baseline(baseline, rules)
+        return cls(
+            agents, rules, deals, seed, series=int(series), forfeit=bool(forfeit), baseline=baseline
+        )
+
+    def without_idle_series(self) -> Self:
+        """If no agent remembers, each deal is a sample of its own, and the intervals say so."""
+        if self.series == 1 or any(make(each, self.rules, 0).remembers for each in self.agents):
+            return self
+        return dataclasses.replace(self, series=1)
+
     @property
     def games(self) -> int:
         return self.deals * self.rules.players
@@ -140,7 +189,7 @@ class Sitting:
             games = max(games, min(_FEWEST_SERIES_A_PART * self.series, _MOST_GAMES_A_PART))
         return deals_for(games, self.rules, self.series)
 
-    def parts(self) -> list["Sitting"]:
+    def parts(self) -> list[Self]:
         """Jobs for workers."""
         size = self.part_size
         return [
@@ -148,47 +197,38 @@ class Sitting:
             for first in range(0, self.deals, size)
         ]
 
-    def play(self, on_games: Callable[[int], None] | None = None) -> Totals:
-        totals, error = self.attempt(on_games)
-        if error:
-            raise error
-        assert totals
-        return totals
+    def play(self, hooks: Hooks = NO_HOOKS, skip: int = 0) -> Outcomes:
+        """Every rotation of each deal but the first `skip`."""
+        baseline = make(self.baseline, self.rules, self.seed) if self.baseline else None
+        schedule = self.schedule().cut(skip)
+        return play_schedule(
+            schedule, hooks, forfeit=self.forfeit, baseline=baseline, folder=self.folder
+        )
 
-    def attempt(
-        self, on_games: Callable[[int], None] | None = None
-    ) -> tuple[Totals | None, AgentError | None]:
-        """The totals of the series that were finished, and what kept the rest from it."""
-        try:
-            games = self.seated()
-            if games.are_plain and not self.baseline:
-                totals = Totals.of(games, play_compiled(games))
-                if on_games:
-                    on_games(self.games)
-                return totals, None
-        except AgentError as error:
-            return None, error
-        is_kept = any(each.is_player and each.policy.keeps_transcript for each in games.agents)
-        files = GameFiles(self.folder, games) if self.folder and is_kept else None
-        luck = Luck(make(self.baseline, self.rules, self.seed)) if self.baseline else None
-        stepwise = Stepwise(games, self.forfeit, files, luck, on_games=on_games)
-        games, played = stepwise.play()
-        return Totals.of(games, played) if len(games.lineups) else None, stepwise.failure
-
-    def seated(self) -> Games:
+    def schedule(self, is_rotated: bool = True) -> Schedule:
         generator = np.random.default_rng([self.seed, self.first_deal])
         lineups = self._lineups(generator).repeat(self.series, axis=0)
         # Made anew for each part, so that an agent's own chance cannot depend on the worker.
         agents = [make(each, self.rules, int(generator.integers(2**31))) for each in self.agents]
-        return Games(agents, lineups, self.rules, self.seed, self.first_deal, self.series)
+        deals = self.first_deal + np.arange(self.deals)
+        rotations = range(self.rules.players) if is_rotated else None
+        return Schedule(agents, self.rules, self.seed, deals, lineups, self.series, rotations)
 
     def _lineups(self, generator: np.random.Generator) -> Array:
         """One for each series of deals."""
         places, agents = np.arange(self.rules.players), len(self.agents)
         first, count = self.first_deal // self.series, self.deals // self.series
         if not self.mixed:
-            return np.tile(np.minimum(places, 1), (count, 1))
+            return np.tile(np.minimum(places, agents - 1), (count, 1))
         orders = generator.permuted(np.tile(np.arange(agents), (count, 1)), axis=1)
         # The agents take turns to be sure of a place.
         orders = (orders - orders[:, :1] + first + np.arange(count)[:, None]) % agents
         return generator.permuted(orders[:, places % agents], axis=1)
+
+
+class Sitting(MatchPlan):
+    """Only for the datasets, until they play a `Schedule`."""
+
+    def seated(self) -> Any:
+        made = self.schedule()
+        return Games(made.agents, made.lineups, self.rules, self.seed, self.first_deal, self.series)

@@ -18,10 +18,9 @@ from ..envs.core.chance import key_from_seed, uniform
 from ..envs.core.loops import seed_tables
 from ..envs.core.tables import Tables
 from .behaviour import counter_for
-from .game_files import GIVES_UP, GameFiles
 from .games import Games, Moves, Played, sampling_key
-from .luck import Luck
 
+GIVES_UP = -1
 TABLES = 512
 _FAILED = GIVES_UP - 1
 
@@ -36,8 +35,8 @@ class Stepwise:
 
     games: Games
     forfeit: bool = False
-    files: GameFiles | None = None
-    luck: Luck | None = None
+    files: Any = None
+    luck: Any = None
     on_moves: Callable[[Moves], None] | None = None
     on_games: Callable[[int], None] | None = None
     """Told how many more games have ended."""

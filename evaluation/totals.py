@@ -7,11 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..agents.schedule import Schedule
 from ..common.arrays import Array
 from ..envs.core.game import GameRules
 from .behaviour import BEHAVIOUR
-from .games import GROUPS, Games, Played
 from .intervals import mean_interval, rate_interval
+from .outcomes import GROUPS, Outcomes
 
 Interval = tuple[float, float]
 
@@ -64,17 +65,23 @@ class Totals:
     """What players counted themselves."""
 
     @classmethod
-    def of(cls, games: Games, played: Played) -> Self:
-        lineups, players = games.lineups[:: games.series], games.rules.players
-        seated = lineups == np.arange(len(games.agents))[:, None, None]
+    def of(cls, outcomes: Outcomes) -> Self:
+        """For a schedule in which every deal is played in every rotation."""
+        schedule = outcomes.schedule
+        lineups, players = schedule.lineups[:: schedule.series], schedule.rules.players
+        seated = lineups == np.arange(len(schedule.agents))[:, None, None]
         present = seated.any(axis=2)
         shares = seated / np.maximum(seated.sum(axis=2, keepdims=True), 1)
-        undecided = (1 - played.wins.sum(axis=1, keepdims=True)) / players
+        undecided = (1 - outcomes.wins.sum(axis=1, keepdims=True)) / players
         returns, wins, points = (
-            np.einsum("adp,drp->adr", shares, games.by_place(outcome))
-            for outcome in (played.returns - played.luck, played.wins, played.wins + undecided)
+            np.einsum("adp,drp->adr", shares, by_place(schedule, outcome))
+            for outcome in (
+                outcomes.returns - outcomes.luck,
+                outcomes.wins,
+                outcomes.wins + undecided,
+            )
         )
-        groups = (games.first_series + np.arange(len(lineups))) % GROUPS
+        groups = schedule.deals[:: schedule.series] // schedule.series % GROUPS
 
         def grouped(rows: Array) -> Array:
             return np.array([np.bincount(groups[: len(row)], row, GROUPS) for row in rows])
@@ -85,15 +92,15 @@ class Totals:
             returns=returns.sum(axis=1),
             game_squares=np.square(returns).sum(axis=(1, 2)),
             deal_squares=np.square(returns.mean(axis=2)).sum(axis=1),
-            group_points=grouped(points.sum(axis=2)) * games.series,
-            group_deals=grouped(present) * games.series,
-            length=np.array([played.lengths.sum(), len(played.lengths)]),
-            largest=np.abs(played.returns).max(initial=0)[None],
+            group_points=grouped(points.sum(axis=2)) * schedule.series,
+            group_deals=grouped(present) * schedule.series,
+            length=np.array([outcomes.lengths.sum(), len(outcomes.lengths)]),
+            largest=np.abs(outcomes.returns).max(initial=0)[None],
             counts={
-                name: grouped(played.counts[name].T).astype(np.int64)
-                for name in played.counts.dtype.names or ()
+                name: grouped(outcomes.counts[name].T).astype(np.int64)
+                for name in outcomes.counts.dtype.names or ()
             },
-            own_counts=played.own_counts,
+            own_counts=outcomes.own_counts,
         )
 
     def __add__(self, other: Self) -> Self:
@@ -138,6 +145,13 @@ class Totals:
         """Nothing, unless the agent is a player."""
         counts = {name: int(row[agent]) for name, row in self.own_counts.items()}
         return counts if counts.get("moves") else {}
+
+
+def by_place(schedule: Schedule, outcome: Array) -> Array:
+    """From [game, seat] to each series' means: [series, rotation, place in the line-up]."""
+    turns = np.arange(players := schedule.rules.players)
+    means = outcome.reshape(-1, schedule.series, players, players).mean(axis=1)
+    return np.asarray(means[:, turns[:, None], (turns + turns[:, None]) % players])
 
 
 def pooled(counts: Sequence[dict[str, Array]]) -> dict[str, Array]:

@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.contract import Agent, sampled
-from ..agents.seating import Seating, longest_history
+from ..agents.loop import GameLoop, Moves, Watcher
+from ..agents.recorder import opening_of
+from ..agents.schedule import Schedule
+from ..agents.seating import Seating
 from ..common.arrays import Array
-from ..common.compiler import kernel
 from ..common.progress import Report
-from ..envs.core.board import Deal
-from ..envs.core.chance import uniform
+from ..envs.core.events import FORFEITED
 from ..envs.core.game import GameRules, PerGame, game_of
-from ..envs.core.replay import Move, Replay
-from ..envs.core.tables import Tables
-from .games import sampling_key
+from ..envs.core.replay import FORFEIT, Move, Replay, final_board
 from .intervals import mean_interval
 
 MOST_LISTED = 5
@@ -66,7 +65,7 @@ class Example(NamedTuple):
     better: Replay
     """The same game, with the habit changed."""
     move: int
-    """Where the two part, counted from 1."""
+    """The number of the public move at which the two part, counted from 1."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,7 +90,11 @@ class _Decisions(NamedTuple):
     """[decision, kind]: the other kinds that were on offer."""
 
 
-class _Played(NamedTuple):
+_Chooser = Callable[[Seating, Array, Array], Array]
+"""From some tables, whose rows are their games' indices, and their actions: those to be played."""
+
+
+class _Trials(NamedTuple):
     returns: Array
     actions: list[Array]
 
@@ -119,7 +122,7 @@ class _Study:
         self._seed, self._first = seed, first
         self._bundle = SITUATIONS[self._rules.game]
         self._kinds = self._bundle.kinds(self._rules)
-        self._undealt = Tables(self._rules, games, seed, first).states
+        self._games = games
         players, numbers = self._rules.players, np.arange(games)
         self._owners = (numbers[:, None] % players != np.arange(players)).astype(np.int64)
         self._watched = (numbers + 1 + numbers // players % (players - 1)) % players
@@ -144,7 +147,7 @@ class _Study:
         names, situations = np.unique(self._decisions.situations, return_inverse=True)
         rows, kinds = self._decisions.passed_over.nonzero()
         trials = np.unique(np.c_[self._decisions.games[rows], situations[rows], kinds], axis=0)
-        trials = self._generator.permutation(trials)[: _TRIALS_A_GAME * len(self._undealt)]
+        trials = self._generator.permutation(trials)[: _TRIALS_A_GAME * self._games]
         promise = np.zeros((len(names), len(self._kinds)))
         for first in range(0, len(trials), _TABLES):
             games, situations, kinds = trials[first : first + _TABLES].T
@@ -167,13 +170,13 @@ class _Study:
         found = []
         for number, habit in enumerate(habits):
             own = slice(*np.searchsorted(which, [number, number + 1]))
-            found.append(self._weakness(*habit, games[own], _Played(returns[own], actions[own])))
+            found.append(self._weakness(*habit, games[own], _Trials(returns[own], actions[own])))
         return list(filter(None, found))
 
     def _weakness(
-        self, situation: str, kind: int, games: Array, changed: _Played
+        self, situation: str, kind: int, games: Array, changed: _Trials
     ) -> Weakness | None:
-        decisions, count = self._decisions, len(self._undealt)
+        decisions, count = self._decisions, self._games
         there, savings = decisions.situations == situation, np.zeros(count)
         savings[games] = changed.returns - self._played.returns[games]
         saving, largest = float(savings.mean()), float(np.abs(savings).max())
@@ -185,23 +188,24 @@ class _Study:
         times, example = int(there.sum()) / count, self._example(games, changed)
         return Weakness(situation, times, does, self._kinds[kind], saving, interval, example)
 
-    def _example(self, games: Array, changed: _Played) -> Example | None:
+    def _example(self, games: Array, changed: _Trials) -> Example | None:
         """The shortest game that the change turns from a loss into a win."""
         turned = np.flatnonzero((self._played.returns[games] < 0) & (changed.returns > 0))
         pairs = [(games[at], self._played.actions[games[at]], changed.actions[at]) for at in turned]
         if not pairs:
             return None
         game, old, new = min(pairs, key=lambda pair: len(pair[1]) + len(pair[2]))
-        move = 1 + int((old[: len(new)] != new[: len(old)]).argmax())
+        shared = old[: (old[: len(new)] != new[: len(old)]).argmax()]
+        move = final_board(self._replay(int(game), shared)).story.public_moves + 1
         return Example(self._replay(int(game), old), self._replay(int(game), new), move)
 
     def _replay(self, game: int, actions: Array) -> Replay:
         names = game_of(self._rules).action_names(self._rules)
-        players = tuple(self._agents[owner].name for owner in self._owners[game])
-        moves = tuple(Move(names[action]) for action in actions)
-        return Replay(self._rules, Deal(seed=self._seed, table=self._first + game), players, moves)
+        opening = opening_of(self._schedule(np.array([game])), 0)
+        moves = (Move(FORFEIT if action == FORFEITED else names[action]) for action in actions)
+        return dataclasses.replace(opening, moves=tuple(moves))
 
-    def _replayed(self, games: Array, situations: Array, kinds: Array) -> _Played:
+    def _replayed(self, games: Array, situations: Array, kinds: Array) -> _Trials:
         """Each game again, with its kind of move made in its situation."""
         victim = self._agents[_VICTIM]
 
@@ -224,30 +228,29 @@ class _Study:
         kinds = np.where(masks, self._bundle.classify(seen, masks), -1)
         return self._bundle.describe(self._rules, seen, masks), kinds
 
-    def _play(self, games: Array, watch: Callable[[Seating, Array, Array], Array]) -> _Played:
-        """`watch` is shown the watched seats' moves, and gives those that are made."""
-        tables = Tables(self._rules, len(games), history=longest_history(self._agents))
-        tables.states[:] = self._undealt[games]
-        seating = Seating(tables, self._agents, self._seed)
-        seating.owners[:] = self._owners[games]
-        seating.start(rows := tables.all_rows)
-        returns, states, watched = np.zeros(len(games)), tables.states, self._watched[games]
-        moves: list[tuple[Array, Array]] = []
-        while len(rows):
-            _draw(states, rows, len(moves), uniforms := np.empty(len(rows)))
-            actions = seating.actions(rows, uniforms)
-            own = states["seat"][rows] == watched[rows]
-            actions[own] = watch(seating, rows[own], actions[own])
-            seating.play(rows, actions)
-            moves.append((rows.astype(np.int32), actions.astype(np.int16)))
-            returns[rows] += states["rewards"][rows, watched[rows]]
-            rows = rows[~(states["terminated"][rows] | states["truncated"][rows])]
-        rows, actions = map(np.concatenate, zip(*moves, strict=True))
-        ends = np.bincount(rows).cumsum()
-        return _Played(returns, np.split(actions[np.argsort(rows, kind="stable")], ends[:-1]))
+    def _schedule(self, games: Array) -> Schedule:
+        deals, lineups = self._first + games, self._owners[games]
+        return Schedule(self._agents, self._rules, self._seed, deals, lineups)
+
+    def _play(self, games: Array, choose: _Chooser) -> _Trials:
+        watcher = _SeatWatcher(self._watched[games], choose)
+        loop = GameLoop(self._schedule(games), [watcher], tables=len(games)).play()
+        return _Trials(loop.returns[np.arange(len(games)), self._watched[games]], watcher.actions())
 
 
-@kernel
-def _draw(states: Array, rows: Array, step: int, uniforms: Array) -> None:
-    for index in range(len(rows)):
-        uniforms[index] = uniform(sampling_key(states[rows[index]], 0), step)
+class _SeatWatcher(Watcher):
+    """Has the last word on one seat's moves in each game, and writes down every seat's."""
+
+    def __init__(self, seats: Array, choose: _Chooser) -> None:
+        self._seats, self._choose = seats, choose
+        self._log: list[tuple[Array, Array]] = []
+
+    def before(self, loop: GameLoop, moves: Moves) -> None:
+        own = (moves.seats == self._seats[moves.games]) & (moves.actions != FORFEITED)
+        moves.actions[own] = self._choose(loop.seating, moves.rows[own], moves.actions[own])
+        self._log.append((moves.games.astype(np.int32), moves.actions.astype(np.int16)))
+
+    def actions(self) -> list[Array]:
+        """Each game's, in order."""
+        games, actions = map(np.concatenate, zip(*self._log, strict=True))
+        return np.split(actions[np.argsort(games, kind="stable")], np.bincount(games).cumsum()[:-1])

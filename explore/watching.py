@@ -1,20 +1,20 @@
 """Every decision of an agent in many games, with its circumstances."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-from ..agents.contract import Agent
+from ..agents.loop import GameLoop, Moves, Watcher
 from ..agents.registry import AgentSpec, make
-from ..agents.seating import Seating, longest_history
+from ..agents.schedule import Schedule
 from ..common.arrays import Array
 from ..common.options import suggestion, whole_number
+from ..common.progress import games_bar
+from ..envs.core.events import FORFEITED
 from ..envs.core.game import GameRules, game_of
-from ..envs.core.tables import Tables
-from ..evaluation.matches import games_bar
+from ..evaluation.intervals import rate_interval
 from .guide import GUIDES, Columns
 
 MAX_GAMES = 100_000
@@ -76,14 +76,9 @@ class Habits:
         if not len(met):
             return Share(np.nan, 0.0, 1.0, 0)
         _, games, totals = np.unique(self.columns["game"], return_inverse=True, return_counts=True)
-        value, count = float(met.mean()), len(totals)
         # Decisions in one game are not independent, so the error is that of a ratio over games.
-        squares = np.square(np.bincount(games, met) - value * totals).sum()
-        freedom = max(count - 1, 1)
-        margin = float(stdtrit(freedom, 0.975) * np.sqrt(squares * count / freedom) / len(met))
-        unseen = 1 - 0.025 ** (1 / count)
-        low, high = value - max(margin, unseen * value), value + max(margin, unseen * (1 - value))
-        return Share(value, max(low, 0.0), min(high, 1.0), len(met))
+        interval = rate_interval(np.bincount(games, met), totals, len(totals), is_share=True)
+        return Share(float(met.mean()), *interval or (0.0, 1.0), len(met))
 
     def _meets(self, conditions: Mapping[str, Any]) -> Array:
         rows = np.ones(len(self), bool)
@@ -115,14 +110,16 @@ def habits(
     games = whole_number("games", games, 1, MAX_GAMES)
     seated = [make(agent, rules, seed)]
     seated += [] if opponent is None else [make(opponent, rules, seed + 1)]
-    parts: list[Columns] = []
-    decisions = 0
-    with games_bar(games, progress) as add_games:
-        for part, ended in _steps(seated, rules, games, seed):
-            parts.append(part)
-            add_games(ended)
-            if (decisions := decisions + len(part["game"])) > MAX_DECISIONS:
-                raise ValueError(f"these games have over {MAX_DECISIONS:,} decisions; watch fewer")
+    # Each player is an object of its own, with a whole game's events.
+    at_once = _TABLES_AT_ONCE // (16 if any(each.is_player for each in seated) else 1)
+    with games_bar(games, progress) as on_games:
+        decisions = _Decisions(on_games)
+        for first in range(0, games, at_once):
+            deals = np.arange(first, min(first + at_once, games))
+            is_other = deals[:, None] % rules.players != np.arange(rules.players)
+            schedule = Schedule(seated, rules, seed, deals, is_other * (len(seated) - 1))
+            GameLoop(schedule, [decisions], tables=at_once, agents_streams=True).play()
+    parts = decisions.parts
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     own, answered = columns.pop("own"), columns.pop("answered")
     labels = GUIDES[rules.game].labels(game_of(rules).action_names(rules))
@@ -134,29 +131,27 @@ def habits(
     return watched(slice(None)) if opponent is None else watched(own, watched(answered))
 
 
-def _steps(
-    seated: list[Agent], rules: GameRules, games: int, seed: int
-) -> Iterator[tuple[Columns, int]]:
-    """The decisions of one move at many tables, and how many games it ended."""
-    # Each player is an object of its own, with a whole game's events.
-    at_once = _TABLES_AT_ONCE // (16 if any(each.is_player for each in seated) else 1)
-    for first in range(0, games, at_once):
-        history = longest_history(seated) or None
-        tables = Tables(rules, min(at_once, games - first), seed, first, history)
-        states, rows, seating = tables.states, tables.all_rows, Seating(tables, seated, seed)
-        is_other = (first + rows[:, None]) % rules.players != np.arange(rules.players)
-        seating.owners[:] = is_other * (len(seated) - 1)
-        seating.start(rows)
-        while len(rows):
-            actions = seating.actions(rows)
-            kept, seats, columns = GUIDES[rules.game].watch(states[rows], actions)
-            part = {
-                "game": (first + rows).astype(np.int32),
-                "own": seating.owners[rows, seats] == 0,
-                "answered": seating.owners[rows, states["seat"][rows]] == 0,
-                **{name: column.astype(np.int16) for name, column in columns.items()},
-            }
-            seating.play(rows, actions)
-            over = states["terminated"][rows] | states["truncated"][rows]
-            yield {name: column[kept] for name, column in part.items()}, int(over.sum())
-            rows = rows[~over]
+class _Decisions(Watcher):
+    """Gathers the columns of the game's guide. The watched agent is the schedule's first."""
+
+    def __init__(self, on_games: Callable[[int], None]) -> None:
+        self.parts: list[Columns] = []
+        self._on_games, self._count = on_games, 0
+
+    def before(self, loop: GameLoop, moves: Moves) -> None:
+        schedule, moves = loop.schedule, moves.where(moves.actions != FORFEITED)
+        states = loop.tables.states[moves.rows]
+        kept, seats, columns = GUIDES[schedule.rules.game].watch(states, moves.actions)
+        part = {
+            "game": schedule.deal_of[moves.games].astype(np.int32),
+            "own": schedule.owners[moves.games, seats] == 0,
+            "answered": schedule.owners[moves.games, moves.seats] == 0,
+            **{name: column.astype(np.int16) for name, column in columns.items()},
+        }
+        self.parts.append({name: column[kept] for name, column in part.items()})
+        self._count += len(self.parts[-1]["game"])
+        if self._count > MAX_DECISIONS:
+            raise ValueError(f"these games have over {MAX_DECISIONS:,} decisions; watch fewer")
+
+    def ended(self, loop: GameLoop, rows: Array) -> None:
+        self._on_games(len(rows))

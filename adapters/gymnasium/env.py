@@ -85,4 +85,5 @@ class SeatEnv(gymnasium.Env[Any, Any]):
             "action_mask": self._mask.copy(),
             "seat": infos["seat"].item(),
             "forfeited": infos["forfeited"].item(),
+            "begins_series": infos["begins_series"].item(),
         }

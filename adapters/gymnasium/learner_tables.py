@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...agents.contract import sampled
 from ...agents.neural.encoding import CHOICE_TYPE, NEVER
 from ...agents.seating import Seating, longest_history
 from ...common.arrays import Array
@@ -76,7 +75,7 @@ class LearnerTables:
         self._seating = Seating(
             self._tables, agents, 0, whole_number("series", series, 1, MAX_SERIES)
         )
-        self._has_players = self._seating.has_players
+        self._begins_series = np.zeros(tables, np.bool_)
         self._left_in_series = np.zeros(tables, np.int64)
         self.all_rows = self._tables.all_rows
         self.seats = np.full(tables, self._seat or 0)
@@ -103,6 +102,7 @@ class LearnerTables:
     def reseed(self, rows: Array, seed: int, generator: np.random.Generator) -> None:
         """Restart the opponents, and the deals of these tables."""
         self._seating.agents = self._opponents.make(generator)
+        self._seating.end_series(self.all_rows)
         self._left_in_series[:] = 0
         others = np.delete(self.all_rows, rows)
         games_in_play = self._tables.states[others]
@@ -150,7 +150,8 @@ class LearnerTables:
         self._in_play = False
         for row in forfeiting.tolist():
             self._seating.forfeit(row)
-        self._play_legal(playing, actions)
+        self._seating.play_legal(playing, actions)
+        self._begins_series[rows] = False
         rewards = self._let_opponents_play(rows)
         self._in_play = True
         return rewards
@@ -165,7 +166,12 @@ class LearnerTables:
             masks = (members > 0).astype(np.int8)
         forfeited = np.empty(len(rows), np.bool_)
         _mark_finished(self._tables.states, rows, masks, forfeited)
-        infos = {"action_mask": masks, "seat": seats, "forfeited": forfeited}
+        infos = {
+            "action_mask": masks,
+            "seat": seats,
+            "forfeited": forfeited,
+            "begins_series": self._begins_series[rows],
+        }
         if not self._history:
             return observations, infos
         # An opponent may read further back than the learner.
@@ -195,6 +201,7 @@ class LearnerTables:
             self.seats[rows] = generator.integers(self.rules.players, size=len(rows))
         self._seating.owners[rows] = self._opponents.draw(self.seats[rows], generator)
         self._left_in_series[rows] = self._seating.series
+        self._begins_series[rows] = True
 
     def _actions_for(self, rows: Array, chosen: Array, generator: np.random.Generator) -> Array:
         """One action of each chosen choice, as it stood when the table was last observed."""
@@ -222,20 +229,7 @@ class LearnerTables:
             rows = rows[: _collect(tables.states, self.seats, rewards, rows)]
             if not len(rows):
                 return rewards
-            self._play_legal(rows, self._replies(rows))
-
-    # Where the seating has nothing to sort out, going round it makes one table much faster.
-    def _replies(self, rows: Array) -> Array:
-        agent, *others = self._seating.agents
-        if others or agent.is_player:
-            return self._seating.actions(rows)
-        return sampled(self._seating.probabilities(agent, rows), agent.generator.random(len(rows)))
-
-    def _play_legal(self, rows: Array, actions: Array) -> None:
-        if self._has_players:
-            self._seating.play(rows, actions)
-        else:
-            self._tables.play_legal(rows, actions)
+            self._seating.play_legal(rows, self._seating.actions(rows))
 
     def _checked_reveal(self, reveal: str) -> str:
         return str(one_of("reveal", reveal, ("public", "learner", "all", *self._seat_numbers)))

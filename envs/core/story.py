@@ -9,7 +9,7 @@ import numpy as np
 
 from ...common.arrays import Array
 from ...common.compiler import kernel
-from .events import ALL, NEW_GAME, PUBLIC, Event
+from .events import ALL, NEW_GAME, NO_EVENTS, PUBLIC, Event
 from .game import Game, GameRules, game_of
 from .history import recorder_for
 
@@ -31,6 +31,12 @@ class Story:
         self._sizes = np.zeros(observers, np.int64)
         self._told: list[tuple[Event, ...]] = [()] * observers
         self._safe_moves = 0
+        self._public_moves = np.zeros(1, np.int64)
+
+    @property
+    def public_moves(self) -> int:
+        """How many moves a spectator has seen. The next has this number plus 1, wherever named."""
+        return int(self._public_moves[0])
 
     def begin(self, states: Array) -> None:
         """Call this after the deal."""
@@ -40,12 +46,12 @@ class Story:
     def add(self, states: Array, seat: int, action: int) -> None:
         """Call this after `seat` has played `action`, or has `FORFEITED`."""
         self._make_room()
-        _teller(self._game)(states, seat, action, False, self._log, self._sizes)
+        _teller(self._game)(states, seat, action, False, self._log, self._sizes, self._public_moves)
 
     def play(self, states: Array, action: int) -> None:
         """Apply a legal action and add it, in one call."""
         self._make_room()
-        _teller(self._game)(states, 0, action, True, self._log, self._sizes)
+        _teller(self._game)(states, 0, action, True, self._log, self._sizes, self._public_moves)
 
     def events(self, observer: int | str) -> tuple[Event, ...]:
         observer = _OBSERVERS[observer] if isinstance(observer, str) else observer
@@ -70,6 +76,7 @@ class Story:
         # NumPy copies records field by field, which is far slower.
         twin._log = self._log.view(np.int16).copy().view(self._log.dtype)
         twin._sizes, twin._told = self._sizes.copy(), [*self._told]
+        twin._public_moves = self._public_moves.copy()
         return twin
 
     def __deepcopy__(self, _memo: Any) -> Self:
@@ -87,15 +94,26 @@ class Story:
 @functools.cache
 def _teller(game: Game) -> Callable[..., None]:
     apply, append = game.apply, recorder_for(game.events).append
+    all_are_public = game.events is NO_EVENTS
 
     @kernel
-    def tell(states: Array, seat: int, action: int, plays: bool, log: Array, sizes: Array) -> None:
-        state = states[0]
+    def tell(
+        states: Array,
+        seat: int,
+        action: int,
+        plays: bool,
+        log: Array,
+        sizes: Array,
+        public_moves: Array,
+    ) -> None:
+        state, public_events = states[0], sizes[PUBLIC - ALL]
         if plays:
             seat = state.seat
             apply(state, action)
         for place in range(len(sizes)):
             sizes[place] = append(state, seat, action, place + ALL, log[place], sizes[place])
+        is_public = all_are_public or sizes[PUBLIC - ALL] > public_events
+        public_moves[0] = 0 if action == NEW_GAME else public_moves[0] + is_public
 
     return tell
 

@@ -21,9 +21,10 @@ from ...common.jobs.engines import Engine, check_engine, is_in_process, run_jobs
 from ...envs.core.game import GameRules
 from ..behaviour import BEHAVIOUR
 from ..entrants import entrants_of
-from ..games import GROUPS
 from ..luck import checked_baseline
 from ..matches import Sitting, checked_seed, deals_for, games_bar
+from ..outcomes import GROUPS
+from ..scoring import Hooks
 from ..totals import Totals, pooled, rates_of
 from .progress import Ledger
 from .results import Tournament
@@ -160,11 +161,21 @@ def _play(ledger: Ledger, engine: Engine, workers: int | None, progress: bool) -
     is_here = is_in_process(count, engine, workers)
     with games_bar(games, bool(progress)) as on_games:
         parts, unplayed = itertools.tee(ledger.unplayed())
-        jobs = (functools.partial(part.play, on_games if is_here else None) for _, part in unplayed)
+        jobs = (
+            functools.partial(_totals, part, on_games if is_here else lambda _: None)
+            for _, part in unplayed
+        )
         with contextlib.closing(run_jobs(jobs, count, engine, workers)) as outcomes:
             for totals, (index, part) in zip(outcomes, parts, strict=True):
                 ledger.enter(index, part, totals)
                 on_games(0 if is_here else part.games)
+
+
+def _totals(part: Sitting, on_games: Any) -> Totals:
+    outcomes = part.play(Hooks(on_games))
+    if outcomes.failure:
+        raise outcomes.failure
+    return Totals.of(outcomes)
 
 
 def _conclude(schedule: _Schedule, ledger: Ledger, folder: Path | None) -> Tournament:

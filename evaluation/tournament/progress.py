@@ -11,8 +11,8 @@ import numpy as np
 from ...common.documents import read_json, to_json
 from ...common.files import write_atomically
 from ..behaviour import BEHAVIOUR
-from ..games import GROUPS
 from ..matches import Sitting
+from ..outcomes import GROUPS
 from ..totals import Totals
 
 VERSION = 2

@@ -6,13 +6,11 @@ import entrants
 import numpy as np
 import pytest
 
-from jugurk import agents
 from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import load_tournament, play_match
-from jugurk.evaluation.luck import Luck
-from jugurk.evaluation.matches import Sitting
-from jugurk.evaluation.stepwise import Stepwise
+from jugurk.evaluation.matches import MatchPlan
+from jugurk.evaluation.totals import by_place
 
 TINY = jug.Rules(cards=2, ranks=3, suits=3, max_turns=2, tell=0.5)
 SHORT = agurk.Rules(players=3, cards=3, rounds=2, reward="points")
@@ -21,9 +19,9 @@ SHORT = agurk.Rules(players=3, cards=3, rounds=2, reward="points")
 @pytest.mark.parametrize("rules", [TINY, SHORT])
 @pytest.mark.parametrize("agent", ["heuristic", entrants.First])
 def test_the_mean_is_unchanged_whatever_the_values(agent, rules):
-    games = Sitting((agent, "random"), rules, 3000 // rules.players, seed=1).seated()
-    _, played = Stepwise(games, luck=Luck(agents.make(entrants.Deluded, rules))).play()
-    luck = games.by_place(played.luck)[:, :, 0].mean(axis=1)
+    plan = MatchPlan((agent, "random"), rules, 3000 // rules.players, 1, baseline=entrants.Deluded)
+    played = plan.play()
+    luck = by_place(played.schedule, played.luck)[:, :, 0].mean(axis=1)
     error = luck.std() / len(luck) ** 0.5
     assert abs(luck.mean()) < 3 * error
     assert 0.002 < error < 0.1

@@ -10,7 +10,7 @@ from jugurk import agents
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.cards import CARD_NAMES
 from jugurk.envs.core.tables import Tables
-from jugurk.evaluation import arena, matches, play_match
+from jugurk.evaluation import compiled, matches, play_match
 
 SHORT = agurk.Rules(players=2, cards=3, rounds=1)
 
@@ -110,7 +110,7 @@ def agurk_behaviour(games, rules):
 )
 def test_a_match_equals_its_games_played_one_by_one(rules, monkeypatch):
     # So that tables are dealt again, and the match has several parts.
-    monkeypatch.setattr(arena, "TABLES", 5)
+    monkeypatch.setattr(compiled, "TABLES", 5)
     monkeypatch.setattr(matches, "_FEWEST_GAMES_A_PART", 16)
     deals, pair = 12, (Arbitrary(0), Arbitrary(1))
     match = play_match(*pair, rules, deals * rules.players, seed=5)

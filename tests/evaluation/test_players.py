@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 
 from jugurk import agents
+from jugurk.agents import loop
 from jugurk.cli.main import main
+from jugurk.common import progress as bars
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.replay import FORFEIT, Replay
-from jugurk.evaluation import TournamentError, matches, play_match, play_tournament, stepwise
-from jugurk.evaluation.arena import play_compiled
-from jugurk.evaluation.matches import Sitting
+from jugurk.evaluation import TournamentError, play_match, play_tournament, scoring
+from jugurk.evaluation.matches import MatchPlan
 
 TWO = agurk.Rules(players=2, cards=3, rounds=1)
 THREE = agurk.Rules(players=3, cards=4, rounds=2, reward="points")
@@ -22,9 +23,11 @@ THREE = agurk.Rules(players=3, cards=4, rounds=2, reward="points")
 
 @pytest.mark.parametrize("rules", [jug.Rules(max_turns=15), THREE])
 def test_both_loops_play_the_same_games(rules, monkeypatch):
-    monkeypatch.setattr(stepwise, "TABLES", 7)
-    games = Sitting(("heuristic", "random"), rules, 30, 4, first_deal=9, series=3).seated()
-    fast, (_, slow) = play_compiled(games), stepwise.Stepwise(games).play()
+    monkeypatch.setattr(loop, "TABLES", 7)
+    plan = MatchPlan(("heuristic", "random"), rules, 30, 4, first_deal=9, series=3)
+    fast = plan.play()
+    monkeypatch.setattr(scoring, "suits_compiled", lambda _: False)
+    slow = plan.play()
     for name in ("returns", "winners", "lengths", "counts"):
         np.testing.assert_array_equal(getattr(fast, name), getattr(slow, name))
 
@@ -110,7 +113,8 @@ def test_a_failure_may_count_as_a_forfeit():
             ends.append((events[-1].kind, reward))
 
     ends = []
-    match = play_match("random", Clumsy, TWO, games=10, forfeit=True)
+    with pytest.warns(UserWarning, match="first: agent 'Clumsy', at move 2 of game 0, chose badly"):
+        match = play_match("random", Clumsy, TWO, games=10, forfeit=True)
     assert (match.win_rate, match.opponent_counts["forfeits"]) == (1, 10)
     assert {reward for _, reward in ends} == {-1}
 
@@ -193,8 +197,8 @@ def test_the_command_takes_series_and_shows_counts(capsys):
 
 @pytest.mark.parametrize(("progress", "is_shown"), [(True, True), (None, True), (False, False)])
 def test_a_long_match_shows_its_progress_to_the_end(progress, is_shown, monkeypatch, capsys):
-    monkeypatch.setattr(matches, "_PATIENCE", 0)
-    monkeypatch.setattr(matches, "_is_watched", lambda: True)
+    monkeypatch.setattr(bars, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(bars, "_is_watched", lambda: True)
     play_match(entrants.First, "random", TWO, games=600, progress=progress)
     err = capsys.readouterr().err
     assert ("100%" in err and "600 of 600 games" in err) == is_shown

@@ -14,7 +14,7 @@ from jugurk import agents
 from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import TournamentError, load_tournament, play_match, play_tournament
-from jugurk.evaluation.matches import Sitting
+from jugurk.evaluation.matches import MatchPlan
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 TWO = agurk.Rules(players=2, cards=3, rounds=1)
@@ -48,8 +48,8 @@ def test_mixed_tables_rank_the_agents_and_sum_to_zero():
 
 @pytest.mark.parametrize("count", [2, 3, 7])
 def test_mixed_line_ups_are_even(count):
-    sitting = Sitting(("random",) * count, FOUR, deals=7000, seed=0, mixed=True)
-    lineups = sitting._lineups(np.random.default_rng(0))
+    plan = MatchPlan(("random",) * count, FOUR, deals=7000, seed=0, mixed=True)
+    lineups = plan._lineups(np.random.default_rng(0))
     seats = (lineups == np.arange(count)[:, None, None]).sum(axis=2)
     assert np.ptp(seats, axis=0).max() <= 1
     assert seats.mean(axis=1) == pytest.approx(4 / count, abs=0.03)

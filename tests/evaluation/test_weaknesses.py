@@ -45,8 +45,11 @@ def test_the_two_replays_part_at_the_move_named_and_end_otherwise():
     worst = find_weaknesses(make("never-calls", rules, 0), make("dumper", rules, 0), 400, 1)[0]
     assert (worst.does, worst.better) == ({"accept": 1.0}, "call FLERE KORT")
     played, better, move = worst.example
-    assert played.moves[: move - 1] == better.moves[: move - 1]
-    assert (played.moves[move - 1].name, better.moves[move - 1].name) == ("accept", "FLERE KORT")
+    old, new = (
+        [each.name for each in game.moves if "pick" not in each.name] for game in (played, better)
+    )
+    assert old[: move - 1] == new[: move - 1]
+    assert (old[move - 1], new[move - 1]) == ("accept", "FLERE KORT")
     seat = played.players.index("never-calls")
     assert (played.returns[seat], better.returns[seat]) == (-1, 1)
 

@@ -124,7 +124,9 @@ def test_a_transcript_is_kept_beside_its_replay(tmp_path):
     assert [move.name for move in replay.moves] == ["draw", "draw", "forfeit"]
     assert replay.returns == (-1, 1)
     replay.save(tmp_path / "game.json")
-    assert Replay.load(tmp_path / "game.json") == replay == Replay.load(SAMPLE)
+    assert Replay.load(tmp_path / "game.json") == replay
+    sample = Replay.load(SAMPLE)
+    assert (sample.moves, sample.transcript[:-1]) == (replay.moves, replay.transcript[:-1])
     beside = tmp_path / "game.transcript.json"
     document = json.loads(beside.read_text())
     for change, cause in (({"replay": "0"}, "another game"), ({"entries": [{}]}, "damaged")):

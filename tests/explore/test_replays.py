@@ -2,16 +2,14 @@ import dataclasses
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jugurk import agents
 from jugurk.envs import agurk, jug
 from jugurk.envs.core import replay as replay_module
-from jugurk.evaluation.arena import play_compiled
-from jugurk.evaluation.games import Games
+from jugurk.evaluation.matches import MatchPlan
+from jugurk.evaluation.totals import by_place
 from jugurk.explore import Replay, record
 from jugurk.explore.series import Series
 
@@ -30,13 +28,10 @@ TABLES = [
 @pytest.mark.parametrize("rules", TABLES)
 def test_recorded_games_are_the_games_of_the_match(rules):
     players, deals = rules.players, 4
-    pair = [agents.make(name, rules) for name in ("random", "heuristic")]
-    lineups = np.tile(np.minimum(np.arange(players), 1), (deals, 1))
-    games = Games(pair, lineups, rules, seed=7)
-    played = play_compiled(games)
+    played = MatchPlan(("random", "heuristic"), rules, deals, seed=7).play()
     replays = [record("random", "heuristic", rules, game, 7) for game in range(deals * players)]
     returns = [each.returns[each.players.index("random")] for each in replays]
-    assert returns == games.by_place(played.returns)[:, :, 0].ravel().tolist()
+    assert returns == by_place(played.schedule, played.returns)[:, :, 0].ravel().tolist()
     assert sum(len(each.moves) for each in replays) == played.lengths.sum()
 
 

@@ -1,0 +1,257 @@
+"""The loop that seats agents of any kind and plays a schedule, with hooks for whoever watches."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..common.arrays import Array
+from ..common.compiler import kernel
+from ..envs.core.chance import key_from_seed, uniform
+from ..envs.core.events import FORFEITED
+from ..envs.core.loops import seed_tables
+from ..envs.core.tables import Tables
+from .asking import Asker
+from .contract import AgentError, Forfeit, ServiceError, sampled
+from .schedule import Schedule, sampling_key
+from .seating import NOBODY, Seating, longest_history
+
+TABLES = 512
+_QUICK_SECONDS = 0.05
+
+
+class Moves(NamedTuple):
+    """One move at each of several tables."""
+
+    rows: Array
+    """Of `loop.tables`."""
+    games: Array
+    """Indices into the schedule."""
+    seats: Array
+    actions: Array
+    """`FORFEITED` where a player gives up its game."""
+    probabilities: Array
+    """[move, action]. What else a player might have done is not known, so its row is zero."""
+
+    def where(self, chosen: Array) -> Self:
+        return self if chosen.all() else type(self)(*(each[chosen] for each in self))
+
+
+class Watcher:
+    """Override the hooks that you need. `loop.playing[rows]` are the games at some tables."""
+
+    history = 0
+    """How many events the tables must keep for this watcher."""
+
+    def seated(self, loop: "GameLoop", rows: Array) -> None:
+        """A series is about to begin. To play a seat yourself, make its owner `NOBODY`."""
+
+    def before(self, loop: "GameLoop", moves: Moves) -> None:
+        """These moves are about to be played. `moves.actions` may be changed to legal ones."""
+
+    def after(self, loop: "GameLoop", moves: Moves) -> None:
+        """They have been played, and no table has been dealt again."""
+
+    def ended(self, loop: "GameLoop", rows: Array) -> None:
+        """These tables' games are over. Their players are still seated."""
+
+
+class GameLoop:
+    """Plays many of a schedule's games at once. Their results do not depend on how many.
+
+    By default that is hundreds, or few if the players are slow, since the games in play are
+    lost if the job is stopped. With `forfeit`, a player that fails loses its game. With
+    `agents_streams`, policies' moves are sampled from their own streams and not from the games',
+    and then the results do depend on `tables`.
+    """
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        watchers: Sequence[Watcher] = (),
+        *,
+        tables: int | None = None,
+        forfeit: bool = False,
+        agents_streams: bool = False,
+    ) -> None:
+        self.schedule, self._watchers = schedule, watchers
+        self._forfeit, self._agents_streams = forfeit, agents_streams
+        agents = schedule.agents
+        self.is_player = np.array([agent.is_player for agent in agents])
+        """[agent]"""
+        at_once = max((each.policy.concurrency for each in agents if each.is_player), default=0)
+        self._all_series, self._begun = len(schedule) // schedule.series, 0
+        size = min(self._all_series, tables or (at_once if at_once > 1 else TABLES))
+        self._in_use = 1 if at_once == 1 and not tables else size
+        history = max([longest_history(agents), *(each.history for each in watchers)])
+        self.tables = Tables(schedule.rules, size, schedule.seed, history=history)
+        self.seating = Seating(self.tables, agents, schedule.seed, schedule.series)
+        self.playing = playing = np.zeros(size, np.int64)
+        """[table]: the index of its game."""
+        self.seating.name_game = lambda row: f"game {schedule.number(playing[row])}"
+        self._asker = Asker(agents)
+        self._key, self._sampling_keys = key_from_seed(schedule.seed), np.zeros(size, np.uint64)
+
+        self.returns: Array = np.zeros(schedule.owners.shape)
+        """[game, seat]"""
+        self.winners, self.lengths = np.zeros((2, len(schedule)), np.int64)
+        """[game]: one bit a seat, and the steps played so far."""
+        self.has_ended = np.zeros(len(schedule), np.bool_)
+        self.forfeits: dict[int, AgentError] = {}
+        """By game: why its player lost it."""
+        self._failures: dict[int, AgentError] = {}
+
+    @property
+    def finished_deals(self) -> int:
+        """How many deals from the first have been played out, in whole series."""
+        games = int(np.append(self.has_ended, False).argmin())
+        return games // self.schedule.games_a_block * self.schedule.series
+
+    def play(self, stop: Callable[[], object] = lambda: False) -> Self:
+        """Play every game, or until `stop()`, which is asked before each move.
+
+        When a player fails, the games in play are finished before the earliest game's
+        `AgentError` is raised.
+        """
+        rows = self._begin_series(np.arange(self._in_use))
+        while (len(rows) or self._asker.awaited) and not stop():
+            started = time.monotonic()
+            rows = self._play(self._decide(rows))
+            if self._in_use < len(self.playing) and time.monotonic() < started + _QUICK_SECONDS:
+                more = self.tables.all_rows[self._in_use : 2 * self._in_use]
+                self._in_use += len(more)
+                rows = np.append(rows, self._begin_series(more))
+        if self._failures:
+            raise self._failures[min(self._failures)]
+        return self
+
+    def _begin_series(self, rows: Array) -> Array:
+        """Gives those of the rows for which a series was left."""
+        schedule = self.schedule
+        rows = rows[: 0 if self._failures else self._all_series - self._begun]
+        blocks, rotations = np.divmod(self._begun + np.arange(len(rows)), schedule.games_a_deal)
+        self._begun += len(rows)
+        self.playing[rows] = blocks * schedule.games_a_block + rotations
+        self.seating.owners[rows] = schedule.owners[self.playing[rows]]
+        for watcher in self._watchers:
+            watcher.seated(self, rows)
+        return self._deal(rows)
+
+    def _deal(self, rows: Array) -> Array:
+        if len(rows):
+            games, states = self.playing[rows], self.tables.states
+            _seed_rows(states, rows, self._key, self.schedule.deal_of[games])
+            self.seating.start(rows)
+            _find_keys(states, rows, self.schedule.rotation_of[games], self._sampling_keys)
+        return rows
+
+    def _decide(self, rows: Array) -> Moves:
+        """The moves that are known by now. A player on a thread may answer in a later call."""
+        states, agents = self.tables.states, self.schedule.agents
+        owners = self.seating.owners[rows, states["seat"][rows]]
+        is_player = (owners != NOBODY) & self.is_player[owners]
+        is_policy = (owners != NOBODY) & ~is_player
+        weights = states["legal"][rows].astype(np.float32)
+        is_asked = is_policy & (weights.sum(axis=1) > 1)
+        for owner in np.flatnonzero(np.bincount(owners[is_asked])).tolist():
+            own = is_asked & (owners == owner)
+            weights[own] = self.seating.probabilities(agents[owner], rows[own])
+        actions = sampled(weights, self._uniforms(rows, owners))
+        weights[~is_policy] = 0
+        if is_player.any() or self._asker.awaited:
+            is_known = ~is_player
+            for place, action in self._ask(rows, owners, np.flatnonzero(is_player)):
+                actions[place], is_known[place] = action, True
+            rows, actions, weights = rows[is_known], actions[is_known], weights[is_known]
+            if late := self._late_moves(wait=not len(rows)):
+                late_rows, late_actions = np.array(late).T
+                rows, actions = np.append(rows, late_rows), np.append(actions, late_actions)
+                weights = np.pad(weights, ((0, len(late)), (0, 0)))
+        seats = states["seat"][rows].astype(np.int64)
+        return Moves(rows, self.playing[rows], seats, actions, weights)
+
+    def _uniforms(self, rows: Array, owners: Array) -> Array:
+        uniforms = np.empty(len(rows))
+        _draw(self._sampling_keys[rows], self.lengths[self.playing[rows]], uniforms)
+        if self._agents_streams:
+            for owner, agent in enumerate(self.schedule.agents):
+                own = owners == owner
+                uniforms[own] = agent.generator.random(own.sum())
+        return uniforms
+
+    def _ask(self, rows: Array, owners: Array, places: Array) -> list[tuple[int, int]]:
+        """The places in `rows` whose players have answered at once, and their actions."""
+        asked, answered = rows[places], []
+        questions = asked.tolist(), owners[places].tolist(), self.seating.questions(asked)
+        for place, row, owner, question in zip(places.tolist(), *questions, strict=True):
+            reply = self._asker.ask(row, owner, question)
+            action = self._on_fault(row, reply) if isinstance(reply, AgentError) else reply
+            if action is not None:
+                answered.append((place, action))
+        return answered
+
+    def _late_moves(self, wait: bool) -> list[tuple[int, int]]:
+        moves = [
+            (row, self._on_fault(row, reply) if isinstance(reply, AgentError) else reply)
+            for row, reply in self._asker.late_replies(wait)
+        ]
+        return [(row, action) for row, action in moves if action is not None]
+
+    def _on_fault(self, row: int, error: AgentError) -> int | None:
+        """`FORFEITED` if the player has lost its game, or `None` if the game cannot go on."""
+        game = int(self.playing[row])
+        if isinstance(error, Forfeit) or (self._forfeit and not isinstance(error, ServiceError)):
+            self.forfeits[game] = error
+            return FORFEITED
+        self._failures[game] = error
+        return None
+
+    def _play(self, moves: Moves) -> Array:
+        """Gives the tables that then have a move to make."""
+        rows, states = moves.rows, self.tables.states
+        for watcher in self._watchers:
+            watcher.before(self, moves)
+        gives_up = moves.actions == FORFEITED
+        for row in rows[gives_up].tolist():
+            self.seating.forfeit(row)
+        self.seating.play(rows[~gives_up], moves.actions[~gives_up])
+        self.lengths[moves.games] += ~gives_up
+        self.returns[moves.games] += states["rewards"][rows, : self.schedule.rules.players]
+        for watcher in self._watchers:
+            watcher.after(self, moves)
+        is_over = states["terminated"][rows] | states["truncated"][rows]
+        return np.append(rows[~is_over], self._end(rows[is_over])) if is_over.any() else rows
+
+    def _end(self, rows: Array) -> Array:
+        """Gives those of the tables that were dealt another game."""
+        games = self.playing[rows]
+        self.winners[games] = self.tables.states["winners"][rows]
+        self.has_ended[games] = True
+        for watcher in self._watchers:
+            watcher.ended(self, rows)
+        goes_on = ~self.ends_series(games)
+        self.playing[rows[goes_on]] += self.schedule.games_a_deal
+        return np.append(self._deal(rows[goes_on]), self._begin_series(rows[~goes_on]))
+
+    def ends_series(self, games: Array) -> Array:
+        """Whether each of these games is the last of its series."""
+        return np.asarray((games // self.schedule.games_a_deal + 1) % self.schedule.series == 0)
+
+
+@kernel
+def _seed_rows(states: Array, rows: Array, key: np.uint64, deals: Array) -> None:
+    for index in range(len(rows)):
+        seed_tables(states[rows[index] : rows[index] + 1], key, deals[index])
+
+
+@kernel
+def _find_keys(states: Array, rows: Array, rotations: Array, keys: Array) -> None:
+    for index in range(len(rows)):
+        keys[rows[index]] = sampling_key(states[rows[index]], rotations[index])
+
+
+@kernel
+def _draw(keys: Array, steps: Array, uniforms: Array) -> None:
+    for index in range(len(keys)):
+        uniforms[index] = uniform(keys[index], steps[index])
