@@ -79,4 +79,9 @@ def register(game: Game) -> Entry:
         vector_entry_point="jugurk.adapters.gymnasium.vector:SeatVectorEnv",
         kwargs={"game": game.name},
     )
+    gymnasium.register(
+        f"jugurk/{game.name.title()}Text-v{game.version}",
+        entry_point="jugurk.adapters.text.seat_env:TextSeatEnv",
+        kwargs={"game": game.name},
+    )
     return entry

@@ -30,20 +30,23 @@ def sensible(messages):
     return f"Let me think <b>hard</b>.\n\n**MOVE: {(honest or moves)[0]}**"
 
 
-def completion(content, **message):
-    choice = {"index": 0, "finish_reason": "stop"}
-    return 200, {
-        "choices": [choice | {"message": {"role": "assistant", "content": content, **message}}]
-    }
+def completion(content, finish_reason="stop", usage=None, **message):
+    message = {"role": "assistant", "content": content, **message}
+    choice = {"index": 0, "finish_reason": finish_reason, "message": message}
+    return 200, {"choices": [choice], "usage": usage}
 
 
 class ChatServer(http.server.ThreadingHTTPServer):
-    """`answer(request) -> (status, body)` may be replaced. `requests` keeps what was asked."""
+    """`answer(request) -> (status, body)` may be replaced. `requests` keeps what was asked.
+
+    `headers` go with every answer. The usual one keeps a client's retries quick.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
+        self.headers = {"retry-after-ms": "1"}
         self.answer = lambda request: completion(sensible(request["messages"]))
 
     def __enter__(self):
@@ -69,7 +72,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "text/html" if is_page else "application/json")
         self.send_header("Content-Length", str(len(content)))
-        self.send_header("retry-after-ms", "1")
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
 

@@ -3,6 +3,7 @@
 from .environment import env
 from .hugging_face import local
 from .player import Chat
+from .reply import Reply
 from .server import chat
 
-__all__ = ["Chat", "chat", "env", "local"]
+__all__ = ["Chat", "Reply", "chat", "env", "local"]

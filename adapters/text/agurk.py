@@ -14,11 +14,8 @@ from .spelling import ARTICLE, CARD_OR_RANK, name_of
 
 class AgurkSituation(Situation):
     move_pattern = re.compile(
-        # Without a verb, a card must stand alone: sentences name other cards too.
-        r"(?:(?P<verb>\b(?:play|lay|lead|discard|choose|pick|go)(?:ing)?"
-        r"(?: with)?:? (?!(?-i:as) \w))"
-        rf"|^[ -]*){ARTICLE}(?P<card>{CARD_OR_RANK})(?(verb)|(?=[ .!]*$|,? or\b| - ))"
-        rf"(?P<more>(?:,| and|) {ARTICLE}{CARD_OR_RANK}[ .!]*$)?",
+        r"(?:\b(?:play|lay|lead|discard|choose|pick|go)(?:ing)?(?: with)?:? |^)"
+        rf"{ARTICLE}(?P<card>{CARD_OR_RANK})",
         re.IGNORECASE,
     )
 
@@ -55,8 +52,6 @@ class AgurkSituation(Situation):
         return [f"play {firsts[rank]}" for rank in self.legal]
 
     def actions(self, move: re.Match[str]) -> Actions:
-        if move["more"]:
-            raise BadMove("its answer holds more than one card", "ambiguous")
         name = name_of(move["card"])
         held = [card for card in self._hand if name in (card, card[:-1])]
         if not held:

@@ -1,6 +1,5 @@
 """One table as a PettingZoo AEC environment whose observations and actions are strings."""
 
-import string
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,16 +8,15 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from ...agents.contract import Forfeit
-from ...common.options import whole_number
 from ...envs.aec import CardEnv
 from ...envs.core.events import Event
 from ...envs.core.game import GameRules, game_of
-from .prompt import RECALL, prompt
+from .prompt import RECALL, Prompter
 from .referee import Referee
-from .replies import MAX_ANSWER
+from .reply import Reply, as_reply
 from .situation import SITUATIONS, Situation
+from .spaces import prompt_space, reply_space
 
-_LONGEST_EVENT, _LONGEST_REST = 300, 5000
 _NO_ACTION = -1
 _SHARED = ("agents", "agent_selection", "rewards", "terminations", "truncations")
 
@@ -28,6 +26,7 @@ def env(
     *,
     illegal: str = "forfeit",
     recall: int = RECALL,
+    rulebook: bool = True,
     render_mode: str | None = None,
     reveal: str = "public",
 ) -> "TextEnv":
@@ -36,27 +35,29 @@ def env(
     After a reply that cannot be played, the same agent is asked once more, and its observation
     names the cause. Then it forfeits or, with `illegal="random"`, plays a random move.
     """
-    return TextEnv(rules, illegal, recall, render_mode, reveal)
+    return TextEnv(rules, illegal, Prompter(recall=recall, rulebook=rulebook), render_mode, reveal)
 
 
-class TextEnv(AECEnv[str, str, str | None]):  # type: ignore[misc]
+class TextEnv(AECEnv[str, str, str | Reply | None]):  # type: ignore[misc]
     """An agent's `info` has its `"moves"`, and the `"counts"` of its replies in this game."""
 
     def __init__(
-        self, rules: GameRules, illegal: str, recall: int, render_mode: str | None, reveal: str
+        self,
+        rules: GameRules,
+        illegal: str,
+        prompter: Prompter,
+        render_mode: str | None,
+        reveal: str,
     ) -> None:
         self._situation_type = SITUATIONS[game_of(rules).name]
         self._table = CardEnv(rules, render_mode, "forfeit", reveal)
         self._referee = Referee(illegal, np.random.default_rng())
         self.rules, self.render_mode = rules, render_mode
-        self.recall = whole_number("recall", recall, 0)
+        self._prompter = prompter
         self.possible_agents = self._table.possible_agents
         self.metadata = self._table.metadata | {"name": f"text_{self._table.metadata['name']}"}
-        longest = _LONGEST_REST + _LONGEST_EVENT * self.recall
-        self.observation_spaces, self.action_spaces = (
-            {agent: spaces.Text(most, charset=string.printable) for agent in self.possible_agents}
-            for most in (longest, MAX_ANSWER)
-        )
+        self.observation_spaces = {agent: prompt_space(prompter) for agent in self.possible_agents}
+        self.action_spaces = {agent: reply_space() for agent in self.possible_agents}
 
     def observation_space(self, agent: str) -> spaces.Space[str]:
         return self.observation_spaces[agent]
@@ -75,10 +76,9 @@ class TextEnv(AECEnv[str, str, str | None]):  # type: ignore[misc]
         self._inform()
 
     def observe(self, agent: str) -> str:
-        text = prompt(self._situation(agent), self.recall)
-        return "\n\n".join(filter(None, [text, self._referees[agent].complaint]))
+        return self._prompter.prompt(self._situation(agent), self._referees[agent].complaint)
 
-    def step(self, action: str | None) -> None:
+    def step(self, action: str | Reply | None) -> None:
         table = self._table
         table.events("public")  # Refuses a call before reset.
         agent = table.agent_selection
@@ -87,10 +87,8 @@ class TextEnv(AECEnv[str, str, str | None]):  # type: ignore[misc]
             del self._cumulative_rewards[agent]
             self.rewards = dict(table.rewards)
             return self._inform()
-        if not isinstance(action, str):
-            raise TypeError(f"action must be a reply in words, not {action!r}")
         try:
-            actions = self._referees[agent].judge(action, self._situation(agent))
+            actions = self._referees[agent].judge(as_reply(action), self._situation(agent))
         except Forfeit:
             actions = (_NO_ACTION,)
         for each in actions:

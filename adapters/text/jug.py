@@ -15,16 +15,16 @@ from .spelling import ARTICLE, CARD, CARD_OR_RANK, cards_in, name_of
 _LAY = rf"\b(?:lay|play|place|put)(?: down)?:? {ARTICLE}"
 _CARDS = rf"{CARD}(?:[ ,+&]+(?:(?:and|with|plus|hiding|hide) )*{ARTICLE}{CARD}){{0,51}}"
 _ANNOUNCE = r"as|(?:and )?(?:claim|announc|say|declar|call)(?:e|ing)?(?: it| them)?(?: as| is)?"
-_CLAIM = rf"(?: face[ -]down)?,? (?:{_ANNOUNCE}) {ARTICLE}(?P<claim>{CARD_OR_RANK})"
+_CLAIM = rf"(?: face[ -]down)?,? (?P<announcing>{_ANNOUNCE}) {ARTICLE}(?P<claim>{CARD_OR_RANK})"
 
 
 class JugSituation(Situation):
     move_pattern = re.compile(
         rf"(?:{_LAY})?(?P<cards>{_CARDS}){_CLAIM}"
         rf"|{_LAY}(?P<unannounced>{CARD})"
-        r"|(?<!\ba )\b(?P<draw>draw)\b(?: a card)?"
+        r"|\b(?P<draw>draw)\b(?: a card)?"
         r"|\b(?P<accept>accept)\b(?: the lay| it)?"
-        r"|(?<!\bin )(?<!game of )\b(?:call:? )?"
+        r"|\b(?:call:? )?"
         r"(?:(?P<jug>jug)|(?P<several>flere[ -]?kort)|(?P<hide>gjemmer))\b",
         re.IGNORECASE,
     )
@@ -116,7 +116,7 @@ class JugSituation(Situation):
             if move["unannounced"]:
                 raise BadMove("it does not say which card you announce", "unreadable")
             if move["cards"]:
-                return self._lay_actions(move["cards"], name_of(move["claim"]))
+                return self._lay_actions(move["cards"], move["announcing"], name_of(move["claim"]))
             if DRAW not in self.legal:
                 raise BadMove("you may draw no more now" if self._stock else "the stock is empty")
             return (DRAW,)
@@ -134,10 +134,11 @@ class JugSituation(Situation):
     def _answer(self, action: int) -> str:
         return "call " * (action != ACCEPT) + self._answers[action - ACCEPT]
 
-    def _lay_actions(self, spelling: str, claim: str) -> Actions:
-        # Among cards in capitals, "as" is not the ace of spades.
-        if "as" in spelling.split() and not spelling.islower():
-            raise BadMove("it announces more than one card", "ambiguous")
+    def _lay_actions(self, spelling: str, announcing: str, claim: str) -> Actions:
+        # In "3C as QH and 9D as KH", the first "as" is not the ace of spades.
+        for word, following in re.findall(rf" (as) ({CARD})", spelling, re.IGNORECASE):
+            if word == announcing and name_of(following) in self._claims:
+                raise BadMove("it announces more than one card", "ambiguous")
         cards = cards_in(spelling)
         for place, card in enumerate(cards):
             if card not in self._held:

@@ -10,6 +10,7 @@ import transformers
 from scipy.special import softmax
 
 from .player import Messages
+from .reply import THINKING_CLOSES, THINKING_OPENS, Reply
 
 _CONTEXT = 16
 
@@ -26,8 +27,21 @@ class LanguageModel:
         self._network = network.to(device).eval()
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **safely)
         config = network.config.get_text_config()
-        self.room: int = getattr(config, "max_position_embeddings", None) or sys.maxsize
+        self.context_size: int = getattr(config, "max_position_embeddings", None) or sys.maxsize
         """The most tokens that it can read."""
+        self._end_tokens = _end_tokens(network, self._tokenizer)
+        # A model's own config may ask for top_p, penalties or beams, which would apply unseen.
+        network.generation_config = transformers.GenerationConfig(
+            eos_token_id=self._end_tokens or None,
+            pad_token_id=self._tokenizer.pad_token_id or self._tokenizer.eos_token_id,
+        )
+        # The marks around thinking may be special tokens too, and the reader needs them.
+        self._hidden_tokens = {
+            number
+            for number, token in self._tokenizer.added_tokens_decoder.items()
+            if token.special
+            and not any(mark.match(token.content) for mark in (THINKING_OPENS, THINKING_CLOSES))
+        }
         takes = inspect.signature(network.forward).parameters
         self._last_only = {"logits_to_keep": 1} if "logits_to_keep" in takes else {}
         # transformers has renamed this argument, and the field of the output.
@@ -35,11 +49,11 @@ class LanguageModel:
         self._cache: Any = None
         self._cached: list[int] = []
 
-    def render(self, messages: Messages) -> str:
+    def render(self, messages: Messages, **options: Any) -> str:
         """The text that the model's reply continues."""
         if not self._tokenizer.chat_template:
             return "".join(f"{message['content']}\n\n" for message in messages)
-        options = {"tokenize": False, "add_generation_prompt": True}
+        options |= {"tokenize": False, "add_generation_prompt": True}
         return str(self._tokenizer.apply_chat_template(messages, **options))
 
     def encode(self, text: str) -> list[int]:
@@ -48,11 +62,19 @@ class LanguageModel:
 
     @torch.inference_mode()
     def write(
-        self, text: str, most: int, temperature: float, generator: np.random.Generator
-    ) -> str:
+        self,
+        text: str,
+        most: int,
+        generator: np.random.Generator,
+        temperature: float = 1,
+        top_p: float = 1,
+        top_k: int = 0,
+    ) -> Reply:
+        """At most so many tokens, sampled by these settings and no others."""
         tokens, device = self.encode(text), self._network.device
         given = torch.tensor([tokens], device=device)
-        sampling = {"temperature": temperature} if temperature else {}
+        sampling = {"temperature": temperature, "top_p": top_p, "top_k": top_k}
+        sampling = sampling if temperature else {}
         if cache := self._cache_for(tokens):
             sampling[self._cache_name] = cache
         # The user's own random stream is left as it was.
@@ -64,13 +86,18 @@ class LanguageModel:
                 attention_mask=torch.ones_like(given),
                 max_new_tokens=most,
                 do_sample=temperature > 0,
-                pad_token_id=self._tokenizer.pad_token_id or self._tokenizer.eos_token_id,
                 return_dict_in_generate=True,
                 **sampling,
             )
         written = out.sequences[0].tolist()
         self._keep(out, written)
-        return str(self._tokenizer.decode(written[len(tokens) :], skip_special_tokens=True))
+        new = written[len(tokens) :]
+        return Reply(
+            self._tokenizer.decode([token for token in new if token not in self._hidden_tokens]),
+            cut_off=new[-1] not in self._end_tokens,
+            prompt_tokens=len(tokens),
+            completion_tokens=len(new),
+        )
 
     def choose(
         self, text: str, words: list[str], temperature: float, generator: np.random.Generator
@@ -114,7 +141,7 @@ class LanguageModel:
         return torch.as_tensor(out.logits[0, -1]).cpu()
 
     def _cache_for(self, tokens: list[int]) -> Any:
-        """Taken, not lent: a call that is interrupted leaves it half written."""
+        """It is forgotten until `_keep`, since an interrupted call leaves it half written."""
         cache, self._cache = self._cache, None
         pairs = zip(tokens[:-1], self._cached, strict=False)
         shared = int(np.argmin([*(one == other for one, other in pairs), False]))
@@ -129,3 +156,10 @@ class LanguageModel:
         cache: Any = out.get(self._cache_name)
         if {type(layer) for layer in getattr(cache, "layers", ())} == {transformers.DynamicLayer}:
             self._cache, self._cached = cache, tokens[: cache.get_seq_length()]
+
+
+def _end_tokens(network: Any, tokenizer: Any) -> list[int]:
+    """Chat models often end a turn with one token and a text with another."""
+    known = network.generation_config.eos_token_id
+    ends = [*(known if isinstance(known, list) else [known]), tokenizer.eos_token_id]
+    return [token for token in dict.fromkeys(ends) if token is not None]

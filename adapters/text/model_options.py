@@ -5,16 +5,19 @@ import json
 import re
 from typing import Any, Literal, Self
 
-from ...common.options import Options, option, word
-from .prompt import RECALL
+from ...common.options import option, word
+from .prompt import Prompter
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Settings(Options):
+class Settings(Prompter):
     model: str = option("", "the model's name")
     illegal: Literal["forfeit", "random"] = option("forfeit", "what follows a failed retry")
-    recall: int = option(RECALL, "the latest events that the prompt tells", 0)
     system: str = option("", "a system message")
+    top_p: float | None = option(None, "sample from the likeliest tokens up to this share", 0, 1)
+    top_k: int | None = option(None, "sample from so many of the likeliest tokens", 0)
+    reasoning_effort: str | None = option(None, "such as low or high, for models that take it")
+    enable_thinking: bool | None = option(None, "for chat templates that take it")
 
     @classmethod
     def parse(cls, model: str, options: dict[str, Any]) -> Self:
@@ -24,9 +27,16 @@ class Settings(Options):
         values = {key: text if key == "system" else _value(text) for key, text in values.items()}
         return cls.from_mapping({"model": name.strip(), **values, **options})
 
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of these settings that are set."""
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    def for_player(self) -> dict[str, Any]:
+        return self.given("illegal", "recall", "rulebook", "system")
+
 
 def _value(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text if text.startswith("{") else word(text))
     except ValueError:
         return word(text)

@@ -1,7 +1,8 @@
 """A language model as a player."""
 
+import contextlib
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -10,21 +11,23 @@ from ...agents.contract import ServiceError
 from ...common.options import whole_number
 from ...envs.core.events import Event
 from ...envs.core.game import GameRules, game_of
-from .prompt import RECALL, prompt
-from .referee import Referee
-from .replies import read_move
+from .prompt import RECALL, Prompter
+from .referee import Referee, forced_move
+from .reply import Reply, as_reply, without_thinking
 from .situation import SITUATIONS, Actions, Situation
 
 Messages: TypeAlias = list[dict[str, str]]
 
+_NO_ANSWER = "(no answer)"
+
 
 class Chat:
-    """A player that puts each of its moves to `complete(messages) -> str`.
+    """A player that puts each of its moves to `complete(messages) -> str | Reply`.
 
     A reply that cannot be played gets one retry. Then the game is forfeited or, with
     `illegal="random"`, a random move is played. Whatever `complete` raises stops the match.
     `concurrency` games are played at once, on threads. The prompt tells the latest `recall`
-    events, and follows a `system` message if there is one.
+    events, explains the game unless `rulebook=False`, and follows any `system` message.
     """
 
     _queued: Actions
@@ -32,11 +35,12 @@ class Chat:
 
     def __init__(
         self,
-        complete: Callable[[Messages], str],
+        complete: Callable[[Messages], str | Reply],
         *,
         illegal: str = "forfeit",
         concurrency: int = 1,
         recall: int = RECALL,
+        rulebook: bool = True,
         system: str = "",
         name: str = "chat",
     ) -> None:
@@ -44,7 +48,7 @@ class Chat:
             raise TypeError(f"complete must be a function from messages to text, not {complete!r}")
         self.complete, self.system, self.name = complete, system, name
         self.concurrency = whole_number("concurrency", concurrency, 1)
-        self.recall = whole_number("recall", recall, 0)
+        self._prompter = Prompter(recall=recall, rulebook=rulebook)
         self._sit(None, illegal, None)
 
     def fresh(self, rules: GameRules, seed: int | None = None) -> Self:
@@ -71,34 +75,44 @@ class Chat:
         self.transcript: list[dict[str, Any]] = []
 
     def _decide(self, situation: Situation) -> Actions:
-        if len(moves := situation.moves()) == 1:
-            return read_move(moves[0], situation)
-        messages, replaced = self._opening(situation, self.recall), self.counts["random_moves"]
-        self._referee.complaint = ""
-        entry: dict[str, Any] = {"messages": messages}
+        if actions := forced_move(situation):
+            return actions
+        with _not_the_models_loss():
+            sent = self._opening(situation, self._prompter)
+        # The transcript keeps each reply whole, with the reasoning that is not sent back.
+        entry: dict[str, Any] = {"messages": [*sent]}
         self.transcript.append(entry)
+        self._referee.complaint, replaced = "", self.counts["random_moves"]
         while True:
-            messages.append({"role": "assistant", "content": self._reply(messages, situation)})
-            if actions := self._referee.judge(messages[-1]["content"], situation):
+            with _not_the_models_loss():
+                reply = as_reply(self._answer(sent, situation))
+            entry["messages"].append({"role": "assistant", "content": reply.text})
+            if actions := self._referee.judge(reply, situation):
                 entry["random_move"] = self.counts["random_moves"] > replaced
                 return actions
-            messages.append({"role": "user", "content": self._referee.complaint})
+            complaint = {"role": "user", "content": self._referee.complaint}
+            entry["messages"].append(complaint)
+            sent += [{"role": "assistant", "content": _to_send_back(reply)}, complaint]
 
-    def _opening(self, situation: Situation, recall: int) -> Messages:
+    def _opening(self, situation: Situation, prompter: Prompter) -> Messages:
         system = [{"role": "system", "content": self.system}] if self.system else []
-        return [*system, {"role": "user", "content": prompt(situation, recall)}]
+        return [*system, {"role": "user", "content": prompter.prompt(situation)}]
 
-    def _reply(self, messages: Messages, situation: Situation) -> str:
-        try:
-            reply = self._answer(messages, situation)
-        except ServiceError:
-            raise
-        except Exception as error:
-            raise ServiceError(f"the model failed with {type(error).__name__}: {error}") from error
-        if not isinstance(reply, str):
-            raise ServiceError(f"complete must return text, not {type(reply).__name__}")
-        # JSON allows half a surrogate pair, which could be neither saved nor sent back.
-        return reply.encode(errors="replace").decode()
-
-    def _answer(self, messages: Messages, situation: Situation) -> str:
+    def _answer(self, messages: Messages, situation: Situation) -> str | Reply:
         return self.complete(copy.deepcopy(messages))
+
+
+def _to_send_back(reply: Reply) -> str:
+    """Some servers refuse an empty message. A reply that was cut off may be all reasoning."""
+    return _NO_ANSWER if reply.cut_off else without_thinking(reply.text) or _NO_ANSWER
+
+
+@contextlib.contextmanager
+def _not_the_models_loss() -> Iterator[None]:
+    """A match may count other errors as forfeits, but always stops for a `ServiceError`."""
+    try:
+        yield
+    except ServiceError:
+        raise
+    except Exception as error:
+        raise ServiceError(f"the model failed with {type(error).__name__}: {error}") from error

@@ -1,5 +1,8 @@
 """What a seat is told."""
 
+import dataclasses
+
+from ...common.options import Options, option
 from ...envs.core.game import game_of
 from ...envs.core.words import counted, seat_name
 from .situation import BadMove, Situation
@@ -7,26 +10,40 @@ from .situation import BadMove, Situation
 RECALL = 1000
 """By default, the story holds this many of the latest events."""
 
+_NOTATION = (
+    "A card is written as its rank and suit: 7C, 10D, QH, AS. Play passes from each "
+    "player to the next higher number. Only you see your hand and what stands in square "
+    "brackets, and nobody at the table sees your reply."
+)
 
-def prompt(situation: Situation, recall: int = RECALL) -> str:
-    """What changes least comes first, as servers and models keep their work on a known start."""
-    rules, story = situation.rules, situation.story()
-    if (left_out := len(story) - recall) > 0:
-        story[:left_out] = [f"({counted(left_out, 'earlier event')} left out.)"]
-    parts = [
-        [f"You are playing the card game {rules.game.title()}. Play to win."],
-        game_of(rules).rulebook(rules),
-        [
-            "A card is written as its rank and suit: 7C, 10D, QH, AS. Play passes from each "
-            "player to the next higher number. Only you see your hand and what stands in square "
-            "brackets, and nobody at the table sees your reply.",
-            f"There are {rules.players} players, and you are {seat_name(situation.seat)}.",
-        ],
-        ["The game so far:", *story],
-        situation.standing(),
-        _question(situation),
-    ]
-    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Prompter(Options):
+    recall: int = option(RECALL, "the latest events that the prompt tells", 0)
+    rulebook: bool = option(True, "whether the prompt explains the game")
+
+    def prompt(self, situation: Situation, complaint: str = "") -> str:
+        """What changes least comes first, so that servers and models can reuse their cache."""
+        rules = situation.rules
+        seating = f"There are {rules.players} players, and you are {seat_name(situation.seat)}."
+        parts = [
+            [f"You are playing the card game {rules.game.title()}. Play to win."],
+            game_of(rules).rulebook(rules) if self.rulebook else [],
+            [_NOTATION, seating] if self.rulebook else [seating],
+            self._story(situation),
+            situation.standing(),
+            _question(situation),
+            [complaint] if complaint else [],
+        ]
+        return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+    def _story(self, situation: Situation) -> list[str]:
+        if not self.recall:
+            return []
+        story = situation.story()
+        if (left_out := len(story) - self.recall) > 0:
+            story[:left_out] = [f"({counted(left_out, 'earlier event')} left out.)"]
+        return ["The game so far:", *story]
 
 
 def retry(situation: Situation, fault: BadMove) -> str:

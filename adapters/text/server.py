@@ -11,16 +11,22 @@ from ...common.options import option
 from ...envs.core.game import GameRules
 from .model_options import Settings
 from .player import Chat, Messages
+from .reply import Reply
+from .responses import reply_in, standardise_error
 
 # Servers that need no key are given one such as "x", which is no secret and is in every reply.
 _SHORTEST_SECRET = 6
 _LONGEST_ERROR = 500
+_NEWER_LIMIT = "max_completion_tokens"
+_wants_newer_limit: set[tuple[str, str]] = set()
+"""The addresses and models that have refused `max_tokens`."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ServerSettings(Settings):
     temperature: float | None = option(None, "by default the server's", 0)
     max_tokens: int | None = option(None, "the longest reply; by default the server's", 1)
+    extra_body: dict | None = option(None, "more fields")  # type: ignore[type-arg]  # noqa: RUF009
     concurrency: int = option(8, "games in play at once, in each worker", 1)
     timeout: float = option(600.0, "seconds to wait for a reply", 0.001)
     max_retries: int = option(5, "how often the client repeats a failed request", 0)
@@ -32,11 +38,9 @@ def chat(rules: GameRules, seed: int | None, model: str, **options: Any) -> Chat
     _client(*_address())
     return Chat(
         functools.partial(_complete, settings),
-        illegal=settings.illegal,
         concurrency=settings.concurrency,
-        recall=settings.recall,
-        system=settings.system,
         name=f"chat@{model}",
+        **settings.for_player(),
     ).fresh(rules, seed)
 
 
@@ -56,37 +60,63 @@ def _client(url: str, key: str, _process: int) -> Any:
     with needs_extra("chat", "chat@MODEL"):
         import openai
 
-    return openai.OpenAI(base_url=url or None, api_key=key or "none")
+    connections = openai.DefaultHttpxClient(event_hooks={"response": [standardise_error]})
+    return openai.OpenAI(base_url=url or None, api_key=key or "none", http_client=connections)
 
 
-def _complete(settings: ServerSettings, messages: Messages) -> str:
+def _complete(settings: ServerSettings, messages: Messages) -> Reply:
     url, key, process = _address()
     client = _client(url, key, process).with_options(
         timeout=settings.timeout, max_retries=settings.max_retries
     )
-    sampling = {"temperature": settings.temperature, "max_completion_tokens": settings.max_tokens}
-    sampling = {name: value for name, value in sampling.items() if value is not None}
     try:
-        response = client.chat.completions.create(
-            model=settings.model, messages=messages, **sampling
-        )
-        return _without(key, _words(response))
+        reply = reply_in(_request(client, settings, messages))
+        return reply._replace(text=_without(key, reply.text))
     except Exception as error:
         cause = f" ({error.__cause__})" if error.__cause__ else ""
-        fault = f"{client.base_url.host} failed: {type(error).__name__}: {error}{cause}"
+        fault = f"{client.base_url.host} failed: {type(error).__name__}: {_said(error)}{cause}"
     # Raised out here, so that it does not carry the first error, which holds the request.
     raise ServiceError(f"the server at {_without(key, fault)[:_LONGEST_ERROR]}")
 
 
-def _words(response: Any) -> str:
-    if not getattr(response, "choices", None) or response.choices[0].finish_reason == "error":
-        raise ValueError(f"its answer is no chat completion: {response!r}")
-    message = response.choices[0].message
-    thoughts = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", None)
-    words = message.content or message.refusal or ""
-    if not isinstance(words, str):
-        raise ValueError(f"its answer is not text: {words!r}")
-    return f"<think>{thoughts}</think>\n{words}" if thoughts else words
+def _request(client: Any, settings: ServerSettings, messages: Messages) -> Any:
+    """No name for the limit on tokens suits every server.
+
+    Mistral refuses the newer name and Ollama ignores it. OpenAI's reasoning models refuse the
+    older one, but say so, and therefore that is tried first.
+    """
+    import openai
+
+    send = functools.partial(
+        client.chat.completions.create, model=settings.model, messages=messages
+    )
+    model = str(client.base_url), settings.model
+    if model not in _wants_newer_limit:
+        try:
+            return send(extra_body=_fields(settings, "max_tokens"))
+        except openai.BadRequestError as error:
+            # "Unsupported" tells this from a limit that is merely too high.
+            if not all(word in _said(error).lower() for word in ("unsupported", _NEWER_LIMIT)):
+                raise
+            _wants_newer_limit.add(model)
+    return send(extra_body=_fields(settings, _NEWER_LIMIT))
+
+
+def _fields(settings: ServerSettings, limit_name: str) -> dict[str, Any]:
+    """Only what was set, since servers refuse fields that they do not know."""
+    fields = settings.given("temperature", "top_p", "top_k", "reasoning_effort")
+    if settings.max_tokens:
+        fields[limit_name] = settings.max_tokens
+    fields |= settings.extra_body or {}
+    if thinking := settings.given("enable_thinking"):
+        fields["chat_template_kwargs"] = thinking | fields.get("chat_template_kwargs", {})
+    return fields
+
+
+def _said(error: Exception) -> str:
+    """The client's own text leaves out a body that is not in OpenAI's form."""
+    response = getattr(error, "response", None)
+    return str(error) if response is None else f"{response.status_code} {response.text}"
 
 
 def _without(key: str, text: str) -> str:

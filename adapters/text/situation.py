@@ -23,7 +23,7 @@ class Situation:
     """One seat's position, worked out from its events and its legal actions alone."""
 
     move_pattern: ClassVar[re.Pattern[str]]
-    """Any move of the game, legal or not, within a sentence."""
+    """Any move of the game, legal or not."""
 
     def __init__(self, rules: Any, events: Sequence[Event], legal: Sequence[int]) -> None:
         self.rules, self.events, self.legal = rules, events, legal

@@ -1,4 +1,4 @@
-"""Patterns for cards as they are written within sentences. They need `re.IGNORECASE`."""
+"""Patterns for cards as people and models write them. They need `re.IGNORECASE`."""
 
 import re
 

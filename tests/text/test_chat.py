@@ -80,7 +80,7 @@ def test_failures_are_counted_beside_the_result():
 
 @pytest.mark.parametrize("complete", [lambda _: 1 / 0, lambda _: None])
 def test_a_broken_function_is_never_the_models_loss(complete):
-    with pytest.raises(ServiceError, match=r"ZeroDivisionError|must return text"):
+    with pytest.raises(ServiceError, match=r"ZeroDivisionError|must be in words"):
         play_match(text.Chat(complete), "random", SHORT, games=2, forfeit=True)
 
 
@@ -88,7 +88,7 @@ def test_the_request_has_the_model_the_settings_and_the_key(server):
     play_match("chat@org/m:8b, temperature=0,max-tokens=50", "random", SHORT, games=2)
     request = server.requests[0]
     assert (request["path"], request["authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")
-    sent = [request[name] for name in ("model", "temperature", "max_completion_tokens")]
+    sent = [request[name] for name in ("model", "temperature", "max_tokens")]
     assert sent == ["org/m:8b", 0, 50]
 
 
@@ -135,6 +135,7 @@ FAILURES = {
     "500": lambda request: (500, "x" * 440 + request["authorization"] * 9),
     "no chat completion": lambda request: (200, f"<html>{request['authorization']}</html>"),
     "overloaded": lambda request: (200, {"error": f"overloaded {request['authorization']}"}),
+    "not a valid model": lambda request: (400, [{"error": {"message": "not a valid model"}}]),
     "Timeout": lambda _: time.sleep(1) or completion("accept"),
 }
 

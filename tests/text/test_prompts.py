@@ -8,12 +8,13 @@ import pytest
 from chat_server import offered
 
 from jugurk.adapters import text
-from jugurk.adapters.text.prompt import prompt
-from jugurk.adapters.text.replies import read_move
+from jugurk.adapters.text.prompt import Prompter
+from jugurk.adapters.text.reader import read_move
 from jugurk.adapters.text.situation import SITUATIONS
 from jugurk.envs import agurk, jug
 from jugurk.envs.aec import CardEnv
 
+prompt = Prompter().prompt
 RULES = [
     jug.Rules(max_turns=12),
     jug.Rules(players=4, variant="hide", max_turns=12, tell=0.6),
@@ -110,6 +111,13 @@ def test_the_prompt_has_the_rules_under_the_options_in_play():
     told = env.last()[0]
     assert all(part in told for part in ("GJEMMER", "7 turns", "40%", "hides the rest"))
     assert "FLERE" not in told
+
+
+def test_a_short_prompt_has_the_position_but_neither_the_rules_nor_the_story():
+    whole, short = dealt().last()[0], dealt(rulebook=False, recall=0).last()[0]
+    assert short.endswith(whole[whole.index("The suit is hearts. Turns") :])
+    assert "you are player_0" in short
+    assert not any(part in short for part in ("FLERE KORT", "is dealt"))
 
 
 def test_one_retry_names_the_cause_and_a_second_failure_forfeits():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jugurk.adapters.text.replies import read_move
+from jugurk.adapters.text.reader import read_move
 from jugurk.adapters.text.situation import SITUATIONS, BadMove
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.cards import parse_card
@@ -70,19 +70,22 @@ WRAPPINGS = [
     '{{"move": "{}",\n "reason": "OTHER is worse"}}',
     "I'll {}.",
     "My move is: {}",
-    "Okay, I choose to **{}** this turn.",
+    "I choose to **{}**.",
     "I could OTHER, but that is risky. So I {}.",
-    "I won\u2019t OTHER, I {}",
-    "I {} rather than OTHER.",
+    "I could OTHER, but my final answer is MOVE: {}",
+    "Here is my move:\n\n- {}",
+    "MOVE: {}. It would be foolish to OTHER.",
+    "MOVE: {} (the safest)",
     "Options:\n- OTHER\n- {0}\n\nThe second looks best.\n\n{0}",
-    "{}\n\nIf I OTHER I might lose.",
     "MOVE: OTHER\nWait, that is wrong.\nMOVE: {}",
     "MOVE: {}\n\nThat is better, as OTHER loses.",
     "<think>OTHER?\nMOVE: OTHER</think>\n{}",
     "Their last move: OTHER was an idea.\n{}",
     "{0}\n{0}",
-    "MOVE: {} \u2014 safer now, and I can OTHER later",
-    "I {}, since to OTHER costs me the pile.",
+    "MOVE: {} \u2014 safer now",
+    "MOVE: OTHER\n</think>\n{}",
+    "[THINK]MOVE: OTHER[/THINK]{}",
+    '{{"move": "{}", "reason": "OTHER is worse"}}',
     "thinking " * 5000 + "\n{}",
 ]
 DOUBLES = [
@@ -94,7 +97,30 @@ DOUBLES = [
     "{} (or OTHER)",
     "{} - OTHER",
     "MOVE:\n```\n{}\nOTHER\n```",
+    "MOVE: {}\nNo, wait. OTHER!",
+    "1. {}\n2. OTHER",
+]
+MENTIONS = [
+    "There is no reason to {}.",
+    "I don't think I should {}.",
+    "I won\u2019t OTHER, I {}",
+    "I {} rather than OTHER.",
+    "Should I fold? {}?",
     "{}\n\nOn reflection I shall OTHER instead.",
+    "{}. That is what a fool would do.",
+    "What I must not do:\n{}",
+    "I will never... {}",
+    "It is risky to act, e.g. {}.",
+    "Options:\n* OTHER, which is safe\n* {}",
+    "~~{}~~",
+    "MOVE: challenge. It would be foolish to {}.",
+    "MOVE: challenge\n{}",
+    "MOVE: do not {}",
+    "MOVE: {} would be a mistake",
+    "MOVE: {} \u2014 no, wait, OTHER",
+    "I could write MOVE: {}. But I fold.",
+    "<think>MOVE: {}",
+    "<THINKING>MOVE: {}</THINKING>",
 ]
 CASES = {
     "lay": ((jug, *HANDS), "lay 3C 9D as QH", "draw", lay("3C", "9D", claim="QH")),
@@ -106,14 +132,15 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_move_is_found_however_it_is_wrapped(case):
+def test_a_move_is_read_after_a_label_or_alone_and_never_from_a_mention(case):
     setting, move, other, actions = CASES[case]
     replies = dict.fromkeys(WRAPPINGS, actions) | dict.fromkeys(DOUBLES, "ambiguous")
+    replies |= dict.fromkeys(MENTIONS, "unreadable")
     replies = {
         change(shape.format(move).replace("OTHER", other)): wanted
         for shape, wanted in replies.items()
         for change in (str, str.lower, str.upper)
-        if change is not str.upper or not ("<think>" in shape or "boxed" in shape)
+        if change is str or not ("boxed" in shape or "is MOVE:" in shape)
     }
     assert not misread(replies, position(*setting, cards=5))
 
@@ -129,7 +156,7 @@ def test_lays():
         "I could draw but no, MOVE: lay 3C as QH": lie,
         "lay 3C as Q": lie,
         "LAY 3C AS QH": lie,
-        "lay 3C as QH as a bluff": lie,
+        "lay 3C as QH as a bluff": "unreadable",
         "ｌａｙ ３Ｃ ａｓ ＱＨ": lie,  # noqa: RUF001
         "lay 3C, 9D and the ten of spades as 10H": lay("3C", "9D", "10S", claim="10H"),
         "lay 9D + 3C as th": lay("9D", "3C", claim="10H"),
@@ -139,6 +166,11 @@ def test_lays():
         "lay 3C or 9D as QH": "ambiguous",
         "lay 3C as QH, lay 9D as QH": "ambiguous",
         "lay 3C as QH and 9D as KH": "ambiguous",
+        "lay 3c as qh and 9d as kh": "ambiguous",
+        "LAY 3C AS QH AND 9D AS KH": "ambiguous",
+        "lay 3c as 9d as qh": lay("3C", "AS", "9D", claim="QH"),
+        "lay 3C AS QH as KH": lay("3C", "AS", "QH", claim="KH"),
+        "One is to draw. The pile is empty, so the": "unreadable",
         "lay QH": "unreadable: it does not say which card you announce",
         "lay 3C as a heart": "unreadable",
         "lay CARD as CLAIM": "unreadable",
@@ -165,8 +197,12 @@ def test_answers():
     replies = {
         "JUG!": (67,),
         "Flere kort": (68,),
-        "I don't accept: JUG": (67,),
-        "I accept. Calling JUG would be risky.": (66,),
+        "I doubt that. **JUG!**": (67,),
+        "I'll accept this one. There is no evidence for JUG.": "unreadable",
+        "I don't think I should call JUG.": "unreadable",
+        "Jeg vil ikke si JUG, så jeg godtar.": "unreadable",
+        "MOVE: challenge. It would be foolish to accept.": "unreadable",
+        "I can't help you play Jug.": "unreadable",
         "JUG or accept": "ambiguous",
         "GJEMMER": "illegal: these rules have no such call",
         "lay 4C as 4H": "illegal: you must answer the lay first",
@@ -187,7 +223,7 @@ def test_cards_of_agurk():
         "play a queen": (10,),
         "play A": (12,),
         "play as": (12,),
-        "I play 9D to beat the 7C": (7,),
+        "I play 9D to beat the 7C": "unreadable",
         "I'll go with the nine of diamonds": (7,),
         "play 9 or 10": "ambiguous",
         "9D or QH": "ambiguous",
@@ -195,6 +231,8 @@ def test_cards_of_agurk():
         "I play a low card": "unreadable",
         "I play as low as I can": "unreadable",
         "They led 7C": "unreadable",
+        "I hold these:\n9D": "unreadable",
+        "MOVE: 9D (a low card)": (7,),
         "play KH": "illegal: there is no KH in your hand",
         "play 3C": "illegal: a 3 cannot follow",
     }
