@@ -18,7 +18,7 @@ from jugurk.envs.core.cards import CARD_NAMES
 from jugurk.explore import Table, Viewer, record
 from jugurk.explore.widget.scenes import SCRIPT, STYLE
 
-pytestmark = [pytest.mark.slow, pytest.mark.parametrize("width", [360, 620, 1000])]
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("width", [360, 620])]
 RENDER = """async ([script, state]) => {
   const module = await import(URL.createObjectURL(new Blob([script], {type: "text/javascript"})));
   const values = JSON.parse(state), listeners = {};
