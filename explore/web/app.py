@@ -1,0 +1,127 @@
+"""The web application: the page, the two requests that it makes, and the host's summary."""
+
+import secrets
+from collections.abc import Collection
+from http import HTTPStatus
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import pydantic
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
+
+from ..widget.scenes import SCRIPT, STYLE
+from .guard import Guard
+from .lobby import Lobby, Refusal
+from .summary import summary_table
+
+_HERE = Path(__file__).parent
+_COOKIE_SECONDS = 365 * 24 * 3600
+
+
+class Access(NamedTuple):
+    prefix: str
+    """Of every path: `/`, or the link's key between slashes."""
+    hostnames: Collection[str]
+    """The only names that the server answers to, or none for any."""
+    cookie: str
+    """Its name. Browsers share cookies between ports, so each folder needs its own."""
+    host_key: str
+
+
+class TableRequest(pydantic.BaseModel, extra="forbid", strict=True):
+    """`serial` names the scene that the page shows. With nothing else, it asks for a newer one."""
+
+    serial: str | None = None
+    play: list[str] | None = None
+    deal: bool = False
+
+
+def make_app(lobby: Lobby, access: Access) -> Guard:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    for router in (_files(lobby), _tables(lobby, access.cookie), _summary(lobby, access.host_key)):
+        app.include_router(router, prefix=access.prefix.rstrip("/"))
+
+    @app.exception_handler(Refusal)
+    async def refuse(_request: Request, refusal: Refusal) -> Response:
+        return PlainTextResponse(str(refusal), refusal.status)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_body(_request: Request, _error: RequestValidationError) -> Response:
+        reason = "A request is a JSON object with a serial, and a list to play or deal: true."
+        return PlainTextResponse(reason, HTTPStatus.BAD_REQUEST)
+
+    return Guard(app, access.prefix, access.hostnames)
+
+
+def _files(lobby: Lobby) -> APIRouter:
+    router = APIRouter()
+    html = _rendered("page.html", game=lobby.rules.game)
+    script = (_HERE / "page.js").read_text("utf-8")
+    style = STYLE + (_HERE / "page.css").read_text("utf-8")
+
+    @router.get("/")
+    async def page() -> Response:
+        return HTMLResponse(html)
+
+    @router.get("/page.js")
+    async def page_script() -> Response:
+        return Response(script, media_type="text/javascript")
+
+    @router.get("/widget.js")
+    async def widget_script() -> Response:
+        return Response(SCRIPT, media_type="text/javascript")
+
+    @router.get("/page.css")
+    async def page_style() -> Response:
+        return Response(style, media_type="text/css")
+
+    return router
+
+
+def _tables(lobby: Lobby, cookie: str) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/visit")
+    async def visit(request: Request) -> Response:
+        """A request of its own, so that a link's preview, which runs no script, gets no table."""
+        response = Response(status_code=HTTPStatus.NO_CONTENT)
+        if not lobby.find(request.cookies.get(cookie, "")):
+            secret = lobby.admit()
+            response.set_cookie(cookie, secret, _COOKIE_SECONDS, httponly=True, samesite="strict")
+        return response
+
+    @router.post("/table")
+    async def table(request: Request, body: TableRequest) -> Response:
+        if not (visitor := lobby.find(request.cookies.get(cookie, ""))):
+            reason = "Your table is found by a cookie. Allow cookies here, and reload the page."
+            raise Refusal(HTTPStatus.FORBIDDEN, reason)
+        if body.play is not None and body.deal:
+            raise Refusal(HTTPStatus.BAD_REQUEST, "A request may play or deal, but not both.")
+        scene = await visitor.answer(body.serial, body.play, body.deal)
+        if scene is None or (scene["serial"] == body.serial and body.play is None):
+            return Response(status_code=HTTPStatus.NO_CONTENT)
+        return JSONResponse(scene)
+
+    return router
+
+
+def _summary(lobby: Lobby, host_key: str) -> APIRouter:
+    router = APIRouter()
+
+    # Not `async`, so that FastAPI reads the replays on a thread.
+    @router.get("/summary/{key}")
+    def summary(key: str) -> Response:
+        if not secrets.compare_digest(key.encode(), host_key.encode()):
+            raise Refusal(HTTPStatus.FORBIDDEN, "The summary is for the host.")
+        table = summary_table(lobby.archive, lobby.rules, [each.name for each in lobby.opponents])
+        return HTMLResponse(_rendered("summary.html", game=lobby.rules.game, table=table))
+
+    return router
+
+
+def _rendered(template: str, **values: object) -> str:
+    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE), autoescape=True)
+    return environment.get_template(template).render(values)

@@ -1,0 +1,90 @@
+// Connects the notebook's table to the server, by standing in for a widget's model.
+
+import widget from "./widget.js";
+
+const RETRY_MS = 1000;
+const NOTICE_MS = 4000;
+const TIMEOUT_MS = 15000;
+const CONFLICT = 409;
+const TOO_FAST = 429;
+const SILENCE = "The server does not answer. Your game is saved, and goes on when it is back.";
+
+const notice = document.querySelector("#notice");
+const events = new EventTarget();
+const traits = { scene: null, hint: {}, pace: 0.9, silence: SILENCE };
+const pause = (time) => new Promise((resolve) => setTimeout(resolve, time));
+const fire = (name) => events.dispatchEvent(new Event(name));
+let fading;
+
+function say(text, time) {
+  clearTimeout(fading);
+  notice.textContent = text;
+  if (time) fading = setTimeout(() => say(""), time);
+}
+
+/** Asks until the server answers. Sending a move twice is safe, since its serial is then stale. */
+async function post(path, body) {
+  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  for (let tries = 0; ; tries++) {
+    try {
+      const response = await fetch(path, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) });
+      const text = await response.text();
+      if (response.status !== TOO_FAST) {
+        if (tries) say("");
+        return { ok: response.ok, status: response.status, text };
+      }
+      say(text);
+    } catch {
+      // Once there is a table, it says this itself.
+      if (!traits.scene) say(SILENCE);
+    }
+    await pause(RETRY_MS);
+  }
+}
+
+/** Sends a move or a deal, or only looks, and follows the table until the opponents have moved. */
+async function exchange(move) {
+  do {
+    const reply = await post("table", move ?? { serial: traits.scene?.serial });
+    fire("msg:custom");
+    if (!reply.ok) {
+      say(reply.text, traits.scene && NOTICE_MS);
+      if (reply.status === CONFLICT) await exchange();
+      // The table takes no further move until it has been given a scene.
+      if (move) show({ ...traits.scene, frames: traits.scene.frames.slice(-1) });
+      return;
+    }
+    if (reply.text) show(JSON.parse(reply.text));
+    move = null;
+  } while (!traits.scene || traits.scene.thinking);
+}
+
+function show(scene) {
+  const isFirst = !traits.scene;
+  traits.scene = scene;
+  document.body.toggleAttribute("data-thinking", Boolean(scene.thinking));
+  if (!isFirst) return fire("change:scene");
+  widget.render({ model, el: document.querySelector("main") });
+  document.querySelector(".jk-root").focus({ preventScroll: true });
+}
+
+// One exchange at a time, so that a late answer cannot bring back an older scene.
+let queue = Promise.resolve();
+let queued = 0;
+function enqueue(move) {
+  // The table also asks now and then whether anyone is there, which keeps a second tab current.
+  if (!move && queued) return;
+  queued++;
+  queue = queue.then(() => exchange(move)).catch(reportError).finally(() => queued--);
+}
+
+const model = {
+  get: (name) => traits[name],
+  on: (name, listener) => events.addEventListener(name, listener),
+  off: (name, listener) => events.removeEventListener(name, listener),
+  send: ({ serial, play, deal }) => enqueue(play || deal ? { serial, play, deal } : null),
+};
+
+const visit = await post("visit", {});
+if (visit.ok) enqueue();
+else say(visit.text);

@@ -1,0 +1,141 @@
+"""A folder, a socket and the application, put together."""
+
+import contextlib
+import hashlib
+import ipaddress
+import secrets
+import socket
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ...agents.registry import AgentSpec
+from ...common.documents import read_json, to_json
+from ...common.extras import needs_extra
+from ...common.files import write_atomically
+from ...common.jobs.folder import JobFolder
+from ...common.options import whole_number
+from ...envs.core.game import GameRules
+from ...evaluation.entrants import entrants_of
+from .archive import Archive
+from .lobby import Limits, Lobby
+from .table import Opponent
+
+with needs_extra("serve", "jugurk serve"):
+    import psutil
+    import uvicorn
+
+    from .app import Access, make_app
+
+LOOPBACK = "127.0.0.1"
+_KEY_FILE = ".private/key"
+# Kernels give up the interpreter's lock at every call. At Python's usual 5 ms, taking it back from
+# an agent that is busy in Python would make every other table's move last seconds.
+_SWITCH_SECONDS = 0.0002
+
+
+class Server:
+    """`links` are for visitors, and `summary_link` is for the host alone."""
+
+    def __init__(self, lobby: Lobby, listener: socket.socket, host: str, key: str) -> None:
+        self.lobby, self._listener = lobby, listener
+        address, port = listener.getsockname()[:2]
+        self.is_local = _is_loopback(address)
+        own_names = {_in_url(name) for name in ("localhost", "::1", LOOPBACK, address, host)}
+        access = Access(
+            prefix="/" if self.is_local else f"/{key}/",
+            hostnames=own_names if self.is_local else (),
+            cookie=f"jugurk-{hashlib.sha256(key.encode()).hexdigest()[:8]}",
+            host_key=secrets.token_urlsafe(16),
+        )
+        names = _addresses(listener) if ipaddress.ip_address(address).is_unspecified else [host]
+        self.links = [f"http://{_in_url(name)}:{port}{access.prefix}" for name in names]
+        self.summary_link = f"{self.links[0]}summary/{access.host_key}"
+        config = uvicorn.Config(
+            make_app(lobby, access),
+            access_log=False,
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        self._uvicorn = uvicorn.Server(config)
+
+    def run(self) -> None:
+        """Serve until Ctrl-C, SIGTERM or `stop`."""
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        try:
+            self._uvicorn.run([self._listener])
+        finally:
+            sys.setswitchinterval(usual)
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+@contextlib.contextmanager
+def opened(
+    rules: GameRules, agents: Sequence[AgentSpec], out: Path, host: str, port: int, limits: Limits
+) -> Iterator[Server]:
+    """A server that has its port and its folder. One that was served from before goes on."""
+    folder = JobFolder(out, "serve")
+    folder.require_free(resume=True)
+    with _listening(host, port) as listener:
+        specs, names = entrants_of(agents, rules, seed=0, fewest=1)
+        named = dict(zip(names, specs, strict=True))
+        opponents = [Opponent(name, spec, rules) for name, spec in named.items()]
+        plan = {"game": rules.game, "rules": rules.stored(), "agents": list(named)}
+        with folder.claimed(plan, resume=True):
+            lobby = Lobby(rules, opponents, Archive(out / "replays"), limits)
+            yield Server(lobby, listener, host, _link_key(out / _KEY_FILE))
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    port = whole_number("port", port, 0, 65_535)
+    if not host:
+        raise ValueError("the host is empty; for every address of this machine, give 0.0.0.0")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise OSError(
+            f"cannot listen on {host}, port {port}: {cause}; choose another --host or --port"
+        ) from error
+    # Without this, an answer's body waits some 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _link_key(path: Path) -> str:
+    """Kept, so that the visitors' link outlasts a restart."""
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(path, to_json("serve-key", {"key": secrets.token_hex(16)}))
+    key = read_json(path, "serve-key", ["key"])["key"]
+    if not (isinstance(key, str) and key.isascii() and key.isalnum()):
+        raise ValueError(f"{path} is damaged; delete it to get a new link")
+    return key
+
+
+def _is_loopback(address: str) -> bool:
+    return ipaddress.ip_address(address).is_loopback
+
+
+def _addresses(listener: socket.socket) -> list[str]:
+    """Those at which other machines may reach this one."""
+    found = [
+        ipaddress.ip_address(each.address)
+        for interface in psutil.net_if_addrs().values()
+        for each in interface
+        if each.family == listener.family
+    ]
+    reachable = [each for each in found if not (each.is_loopback or each.is_link_local)]
+    return [str(each) for each in reachable] or ["localhost"]
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host

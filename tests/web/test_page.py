@@ -1,0 +1,186 @@
+"""The served page in real browsers, with two visitors at once: one at a laptop, one on a phone.
+
+With SCREENSHOTS set to a folder, it saves pictures there.
+"""
+
+import os
+from pathlib import Path
+
+import firefox
+import lab
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from visiting import serving
+
+from jugurk import agents
+from jugurk.envs import agurk, jug
+from jugurk.envs.core.replay import Replay
+
+pytestmark = pytest.mark.slow
+SCREENSHOTS = os.environ.get("SCREENSHOTS")
+LAPTOP = {"viewport": {"width": 1280, "height": 720}}
+PHONE = {"viewport": {"width": 375, "height": 667}, "is_mobile": True, "has_touch": True}
+SHORT = [jug.Rules(max_turns=4), agurk.Rules(limit=2)]
+MARKUP = "<img src=x class=made>"
+# The strip of a card that its neighbour leaves free.
+CORNER = {"x": 10, "y": 24}
+ROOT = "document.querySelector('.jk-root')"
+# Presses Space, to skip the pauses, until the table has settled on another position than `old`.
+SETTLED = f"""(old) => {{
+  const root = {ROOT};
+  if (root?.dataset.state == "busy") root.dispatchEvent(new KeyboardEvent("keydown", {{key: " "}}));
+  return root && root.dataset.state != "busy" && root.dataset.serial != old
+    && !document.body.hasAttribute("data-thinking") && root.dataset.serial;
+}}"""
+HAND = "[...document.querySelectorAll('.jk-held')].map(node => node.dataset.id)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=lab.PATIENCE * 1000)
+    with sync_playwright() as playwright, lab.chromium(playwright) as browser:
+        yield browser
+
+
+def visit(context, link):
+    page = context.new_page()
+    page.set_default_timeout(lab.PATIENCE * 1000)
+    page.goto(link)
+    settled(page)
+    return page
+
+
+def settled(page, old=""):
+    # Not `wait_for_function`, which needs the `eval` that the page forbids.
+    return firefox.until(lambda: page.evaluate(SETTLED, old))
+
+
+def is_over(page):
+    return page.evaluate(f"{ROOT}.dataset.state == 'over'")
+
+
+def start_move(page):
+    """Accept, play a card, or lay one as a nine."""
+    if page.locator("[data-id=accept]").count():
+        page.click("[data-id=accept]")
+        return
+    card = page.locator(".jk-held:enabled").first
+    is_pick = card.get_attribute("data-id").startswith("pick")
+    card.click(position=CORNER)
+    if is_pick:
+        page.click("[data-id='say 9']")
+
+
+def move(page):
+    serial = settled(page)
+    start_move(page)
+    return settled(page, serial)
+
+
+def photograph(page, name):
+    if SCREENSHOTS:
+        page.screenshot(path=Path(SCREENSHOTS) / f"{name}.png", animations="disabled")
+
+
+def saved(out):
+    return [Replay.load(path) for path in sorted(out.glob("replays/*/*.json"))]
+
+
+@pytest.mark.parametrize("rules", SHORT, ids=lambda rules: rules.game)
+def test_two_visitors_play_whole_games_at_once(browser, rules, tmp_path):
+    with (
+        serving(rules, ["heuristic"], tmp_path) as server,
+        browser.new_context(**LAPTOP) as laptop,
+        browser.new_context(**PHONE) as phone,
+    ):
+        pages = {"laptop": visit(laptop, server.links[0]), "phone": visit(phone, server.links[0])}
+        for size, page in pages.items():
+            photograph(page, f"{rules.game}-{size}-first")
+            assert (
+                page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+            )
+            expect(page.locator("[data-id=hint]")).to_be_hidden()
+            move(page)
+            photograph(page, f"{rules.game}-{size}")
+            page.click("[data-id=rules]")
+            expect(page.locator(".jk-rules .jk-rule").first).to_be_in_viewport(ratio=0.99)
+            photograph(page, f"{rules.game}-{size}-rules")
+            page.click("[data-id=rules]")
+        while playing := [page for page in pages.values() if not is_over(page)]:
+            for page in playing:
+                move(page)
+        games = {game.visitor[:8]: game for game in saved(tmp_path)}
+        assert len(games) == 2
+        for page in pages.values():
+            view = games[settled(page)[:8]].view()
+            assert view.to_act is None
+            expect(page.locator(".jk-score")).to_contain_text(f"Won {int(0 in view.winners)}")
+        pages["laptop"].goto(server.summary_link)
+        expect(pages["laptop"].locator("tr").last).to_contain_text("heuristic2200")
+        photograph(pages["laptop"], f"{rules.game}-summary")
+
+
+def test_a_reload_a_second_tab_and_a_restart_lose_no_game(browser, tmp_path):
+    rules = jug.Rules()
+    agent = agents.make("never-calls", rules)
+    agent.name = MARKUP
+    with browser.new_context(**LAPTOP) as context:
+        with serving(rules, [agent], tmp_path) as server:
+            link = server.links[0]
+            page = visit(context, link)
+            serial, hand = move(page), page.evaluate(HAND)
+            page.reload()
+            assert (settled(page), page.evaluate(HAND)) == (serial, hand)
+            expect(page.locator(".jk-log")).to_contain_text(MARKUP)
+            assert not page.locator(".made").count()
+
+            second = context.new_page()
+            second.goto(link)
+            assert (settled(second), second.evaluate(HAND)) == (serial, hand)
+            # It is kept from looking, as a tab in the background is, and so falls behind.
+            is_behind = True
+
+            def look_in_vain(route):
+                nonlocal is_behind
+                is_behind = is_behind and "play" not in route.request.post_data_json
+                route.fulfill(status=204) if is_behind else route.continue_()
+
+            second.route("**/table", look_in_vain)
+            ahead = move(page)
+            before = saved(tmp_path)
+            assert move(second) == ahead
+            expect(second.locator("#notice")).to_contain_text("behind the game")
+            assert saved(tmp_path) == before
+            second.close()
+
+        start_move(page)
+        expect(page.get_by_text("The server does not answer")).to_be_visible()
+        photograph(page, "server-down")
+        with serving(rules, [agent], tmp_path, port=int(link.split(":")[2].strip("/"))):
+            settled(page, ahead)
+            expect(page.locator(".jk-silence")).to_be_hidden()
+    (game,) = saved(tmp_path)
+    assert len(game.moves) > len(before[0].moves)
+    assert game.moves[: len(before[0].moves)] == before[0].moves
+
+
+def test_firefox_plays_beside_chromium(browser, tmp_path):
+    (profile := tmp_path / "profile").mkdir()
+    with (
+        serving(SHORT[1], ["heuristic"], tmp_path / "out") as server,
+        browser.new_context(**PHONE) as phone,
+        firefox.opened(server.links[0], profile) as page,
+    ):
+        other, serial = visit(phone, server.links[0]), page.wait_for(f"({SETTLED})('')")
+        move(other)
+        while not is_over(page):
+            page.click(".jk-held:enabled")
+            serial = page.wait_for(f"({SETTLED})({serial!r})")
+            if SCREENSHOTS and not is_over(page):
+                page.screenshot(Path(SCREENSHOTS) / "firefox.png")
+        move(other)
+        page.press("n")
+        assert page.wait_for(f"({SETTLED})({serial!r})").startswith(f"{serial[:8]}-2-")
+    games = saved(tmp_path / "out")
+    own = [game.view().to_act for game in games if game.visitor.startswith(serial[:8])]
+    assert (own, len(games)) == ([None, 0], 3)
