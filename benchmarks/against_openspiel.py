@@ -52,7 +52,7 @@ def main() -> None:
     game, deck = openspiel.game(rules, ranks=ranks), jug.Rules(ranks=ranks).deck()
     for agent in ("random", "trained-v0"):
         theirs = exploitability(game, openspiel.to_policy(agent, rules))
-        ours = exact.solve(agents.make(agent, rules), rules, deck).gain
+        ours = exact.solve(agents.make(agent, rules), rules, deck=deck).gain
         row(f"Agurk, {ranks} ranks", f"`{agent}`", theirs, ours)
 
 

@@ -1,16 +1,16 @@
-"""Solve jug.SMALL by CFR+, and give every built-in agent's exact exploitability there."""
+"""Solve jug.SMALL by CFR+, and judge every built-in agent exactly there and in jug.MEDIUM."""
 
 import argparse
+import time
 import warnings
 
 import numpy as np
+from sequence_form import Tree, best_response, cfr_plus, reach_of, tree_of
 
 from jugurk import agents
 from jugurk.agents.jug.equilibrium import save_table
 from jugurk.envs import jug
 from jugurk.evaluation import exact_best_response, play_match
-from jugurk.evaluation.jug.exact import best_response, cfr_plus, reach_of
-from jugurk.evaluation.jug.tree import Tree, tree_of
 
 SEED = 2026
 # Rarer moves are the average's memory of its first iterations.
@@ -21,6 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--iterations", type=int, default=1000)
     parser.add_argument("--write", action="store_true", help="store the agent `equilibrium`")
+    parser.add_argument("--also", nargs="+", default=[], metavar="AGENT", help="more to judge")
     arguments = parser.parse_args()
     tree = tree_of(jug.SMALL)
     print(f"{tree.histories:,} histories and {len(tree.states):,} information states")
@@ -31,8 +32,12 @@ def main() -> None:
         write(tree, strategy * (strategy > NEGLIGIBLE))
     print(play_match("equilibrium", "equilibrium", jug.SMALL, 100_000, SEED).behaviour)
     warnings.filterwarnings("ignore", "the agent .* was not trained for")
-    for name in sorted({*agents.names(jug.SMALL)} - {"search"}):
-        print(f"| `{name}` | {exact_best_response(name, jug.SMALL).gain:.6f} |")
+    print(f"`equilibrium` gives up {exact_best_response('equilibrium', jug.SMALL).gain:.1e}")
+    print("| agent | `SMALL` | `MEDIUM` | seconds of CPU |\n| --- | --- | --- | --- |")
+    for name in sorted({*agents.names(jug.MEDIUM)} - {"search"}) + arguments.also:
+        small, began = exact_best_response(name, jug.SMALL).gain, time.process_time()
+        medium, seconds = exact_best_response(name, jug.MEDIUM).gain, time.process_time() - began
+        print(f"| `{name}` | {small:.6f} | {medium:.6f} | {seconds:.0f} |", flush=True)
 
 
 def write(tree: Tree, strategy: np.ndarray) -> None:

@@ -35,7 +35,7 @@ def from_policy(policy: Any, name: str = "openspiel") -> "_Entrant":
         require_any_seat(policy)
     elif not (_is_policy(policy) or callable(policy)):
         raise TypeError(
-            f"policy must be an OpenSpiel policy, a bot or make_bot(game, seat, seed), not {policy!r}"
+            f"policy must be an OpenSpiel policy, a bot or a maker of bots, not {policy!r}"
         )
     trained_on = getattr(policy, "game", None)
     if isinstance(trained_on, pyspiel.Game) and not isinstance(trained_on, Game):

@@ -23,7 +23,7 @@ class Equilibrium:
 
     def __init__(self, rules: jug.Rules, seed: int | None = None) -> None:
         if rules != jug.SMALL:
-            raise AgentError(f"agent 'equilibrium' plays only jug.SMALL: {small_flags()}")
+            raise AgentError(f"agent 'equilibrium' plays only jug.SMALL: {flags_for(jug.SMALL)}")
 
     def probabilities(self, observations: Array, masks: Array, histories: Array) -> Array:
         table, keys = _table(), np.empty(len(masks), np.uint64)
@@ -34,10 +34,10 @@ class Equilibrium:
         return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
-def small_flags() -> str:
-    """`jug.SMALL` on the command line."""
-    usual, small = vars(jug.Rules()), vars(jug.SMALL).items()
-    flags = (f"--rules.{name} {value}" for name, value in small if value != usual[name])
+def flags_for(rules: jug.Rules) -> str:
+    """These rules on the command line."""
+    usual, options = vars(jug.Rules()), vars(rules).items()
+    flags = (f"--rules.{name} {value}" for name, value in options if value != usual[name])
     return " ".join(flags).replace("_", "-")
 
 

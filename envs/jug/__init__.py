@@ -4,7 +4,7 @@ from ...common.arrays import Array
 from ..core.game import Game
 from ..entry import register
 from .observation import FIELDS, observe
-from .options import SMALL, Rules
+from .options import MEDIUM, SMALL, Rules
 from .report import EVENTS
 from .rulebook import rulebook
 from .rules import apply, forfeit, start
@@ -12,7 +12,17 @@ from .state import STATE
 from .text import describe, narrate
 from .views import View, action_names, view
 
-__all__ = ["SMALL", "Rules", "View", "batch", "env", "event_kinds", "event_layout", "layout"]
+__all__ = [
+    "MEDIUM",
+    "SMALL",
+    "Rules",
+    "View",
+    "batch",
+    "env",
+    "event_kinds",
+    "event_layout",
+    "layout",
+]
 
 
 def _draw(view: View) -> Array:

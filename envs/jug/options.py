@@ -64,3 +64,5 @@ class Rules(GameRules):
 
 SMALL = Rules(cards=1, ranks=2, suits=2, max_draws=1, max_turns=3)
 """A game small enough to solve exactly."""
+MEDIUM = Rules(cards=2, ranks=3, suits=2, max_draws=1, max_turns=4)
+"""A game with room to bluff, in which an agent can still be judged exactly."""

@@ -9,6 +9,7 @@ responder has perfect recall.
 import functools
 import itertools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,9 +42,14 @@ def require_small(rules: agurk.Rules) -> None:
         )
 
 
-def solve(agent: Agent, rules: agurk.Rules, deck: int = ALL_CARDS) -> BestResponse:
+def solve(
+    agent: Agent,
+    rules: agurk.Rules,
+    report: Callable[[float], None] = lambda _share: None,
+    deck: int = ALL_CARDS,
+) -> BestResponse:
     """The best response when the hands are dealt from this set of cards."""
-    first, second = (_Walk(agent, rules, deck, seat).gain() for seat in range(2))
+    first, second = (_Walk(agent, rules, deck, seat, report).gain() for seat in range(2))
     return BestResponse((first + second) / 2, (first, second))
 
 
@@ -74,11 +80,20 @@ def _hands(size: int) -> _Hands:
 
 
 class _Walk:
-    def __init__(self, agent: Agent, rules: agurk.Rules, deck: int, responder: int) -> None:
+    def __init__(
+        self,
+        agent: Agent,
+        rules: agurk.Rules,
+        deck: int,
+        responder: int,
+        report: Callable[[float], None],
+    ) -> None:
         self.agent, self.rules, self.deck, self.responder = agent, rules, deck, responder
         self.tables = Tables(rules, 1, seed=0)
         self.tables.start(self.tables.all_rows)
         self.payoffs = self._showdowns()
+        # Shares of the two seats' walks: what is done, and what lies below the nodes in hand.
+        self.report, self.done, self.share = report, responder / 2, 1 / 2
 
     def gain(self) -> float:
         size, cards = self.rules.cards, self.deck.bit_count()
@@ -93,13 +108,16 @@ class _Walk:
         values = np.zeros((len(states), len(_hands(mine).cards)))
         if mine == theirs == 1:
             _settle(states, left, reach, self.payoffs, values)
+            self.done += self.share
+            self.report(self.done)
             return values
         step = _PAIRS // len(_hands(max(mine, theirs)).cards)
-        is_mine = states["seat"] == self.responder
+        is_mine, share = states["seat"] == self.responder, self.share
         for chosen, move in ((is_mine, self._responder_plays), (~is_mine, self._agent_plays)):
             nodes = np.flatnonzero(chosen)
             for first in range(0, len(nodes), step):
                 part = nodes[first : first + step]
+                self.share = share * len(part) / len(states)
                 values[part] = move(states.take(part), left[part], reach[part], mine, theirs)
         return values
 

@@ -1,112 +1,125 @@
-"""The true best response in a small Jug, and its equilibrium by CFR+.
+"""The true best response in a small two-player Jug.
 
-A strategy is an array with each sequence's probability at its information state, for both seats.
+The walk is over the responder's own information states, depth first and many at a time. Going
+down, each carries the worlds that fit it, weighted by chance and by the victim's play. Coming up,
+the responder takes its best option. Its histories are never merged, so it has perfect recall.
 """
+
+import math
+from collections.abc import Callable
 
 import numpy as np
 
 from ...agents.contract import Agent
+from ...agents.jug.equilibrium import flags_for
+from ...agents.registry import make
 from ...common.arrays import Array
-from ...common.compiler import kernel
 from ...envs import jug
-from ..exact import BestResponse, Solver
-from .tree import Tree, require_small, tree_of
+from ..exact import BestResponse, Solver, out_of_reach
+from .branches import Branches, branches_of, first_branches
+from .victim import Victim
+from .worlds import MAX_PICKS, Worlds, count_deals, deal
+
+MAX_MOVES = 10_000_000_000
+MAX_MOVES_OF_A_NODE = 4_000_000
+MAX_DEALS = 100_000
+MAX_TURNS = 21
+# About so many moves are held at once at each depth.
+_CHUNK = 16_384
 
 
-def solve(agent: Agent, rules: jug.Rules) -> BestResponse:
-    tree = tree_of(rules)
-    return best_response(tree, strategy_of(agent, tree))
+def require_small(rules: jug.Rules) -> None:
+    if rules.players != 2:
+        raise out_of_reach(f"players={rules.players}", _example())
+    _Walk(make("random", rules), rules).estimate_moves()
 
 
-def strategy_of(agent: Agent, tree: Tree) -> Array:
-    parts = [np.ones(1)]
-    for _, observations, masks, events in tree.decisions(agent.history):
-        answer = agent.probabilities(observations, masks, events if agent.history else None)
-        parts.append((answer / answer.sum(axis=1, keepdims=True, dtype=np.float64))[masks != 0])
-    return np.concatenate(parts)
-
-
-def best_response(tree: Tree, strategy: Array) -> BestResponse:
-    reach = reach_of(tree, strategy)
-    first, second = (
-        _best_value(tree.states, seat, _payoffs(tree, seat, reach)) for seat in range(2)
-    )
+def solve(agent: Agent, rules: jug.Rules, report: Callable[[float], None]) -> BestResponse:
+    walk = _Walk(agent, rules)
+    expected = walk.estimate_moves()
+    first, second = (walk.gain(seat, lambda: report(walk.moves / expected)) for seat in range(2))
     return BestResponse((first + second) / 2, (first, second))
 
 
-def cfr_plus(tree: Tree, iterations: int) -> Array:
-    """The average strategy, in which iteration t weighs t squared."""
-    regrets, total, strategy = np.zeros((3, tree.sequences))
-    for iteration in range(1, iterations + 1):
-        for seat in range(2):
-            _normalise(tree.states, regrets, strategy)
-            reach = reach_of(tree, strategy)
-            _add_regrets(tree.states, seat, strategy, _payoffs(tree, seat, reach), regrets)
-        total += iteration**2 * reach
-    _normalise(tree.states, total, strategy)
-    return strategy
-
-
-def reach_of(tree: Tree, strategy: Array) -> Array:
-    """The chance that a seat plays all of a sequence, if the other seat and the cards allow."""
-    reach = strategy.copy()
-    _multiply_down(tree.states, reach)
-    return reach
-
-
-def _payoffs(tree: Tree, seat: int, reach: Array) -> Array:
-    """What the seat gets from the games in which each sequence is its last."""
-    payoffs = np.zeros(tree.sequences)
-    _add_payoffs(tree.endings, seat, reach, payoffs)
-    return -payoffs if seat else payoffs
-
-
-@kernel
-def _add_payoffs(endings: Array, seat: int, reach: Array, payoffs: Array) -> None:
-    for ending in endings:
-        payoffs[ending.sequences[seat]] += ending.payoff * reach[ending.sequences[1 - seat]]
-
-
-@kernel
-def _normalise(states: Array, weights: Array, out: Array) -> None:
-    """In proportion to the weights, or even where they are all zero."""
-    out[0] = 1
-    for state in states:
-        total = 0.0
-        for sequence in range(state.first, state.first + state.actions):
-            total += weights[sequence]
-        for sequence in range(state.first, state.first + state.actions):
-            out[sequence] = weights[sequence] / total if total else 1 / state.actions
-
-
-@kernel
-def _multiply_down(states: Array, reach: Array) -> None:
-    for state in states:
-        for sequence in range(state.first, state.first + state.actions):
-            reach[sequence] *= reach[state.parent]
-
-
-@kernel
-def _best_value(states: Array, seat: int, values: Array) -> float:
-    for state in states[::-1]:
-        if state.seat == seat:
-            best = values[state.first]
-            for sequence in range(state.first, state.first + state.actions):
-                best = max(best, values[sequence])
-            values[state.parent] += best
-    return float(values[0])
-
-
-@kernel
-def _add_regrets(states: Array, seat: int, strategy: Array, values: Array, regrets: Array) -> None:
-    for state in states[::-1]:
-        if state.seat == seat:
-            expected = 0.0
-            for sequence in range(state.first, state.first + state.actions):
-                expected += strategy[sequence] * values[sequence]
-            for sequence in range(state.first, state.first + state.actions):
-                regrets[sequence] = max(regrets[sequence] + values[sequence] - expected, 0.0)
-            values[state.parent] += expected
-
-
 SOLVER = Solver(require_small, solve, reads_history=True)
+
+
+class _Walk:
+    def __init__(self, agent: Agent, rules: jug.Rules) -> None:
+        self.rules, self.victim = rules, Victim(agent, rules)
+        self.moves = 0
+        if rules.max_turns > MAX_TURNS or count_deals(rules, self.victim.is_symmetric) > MAX_DEALS:
+            raise self._too_large()
+
+    def gain(self, seat: int, on_step: Callable[[], None]) -> float:
+        return float(self._values(*self._deal(seat), on_step).sum())
+
+    def estimate_moves(self) -> float:
+        """Walk a random sample of the nodes at each depth. Raises if there are too many."""
+        generator, total = np.random.default_rng(0), 0.0
+        for seat in range(2):
+            (worlds, branches), scale = self._deal(seat), 1.0
+            while len(branches.moves):
+                costs = self._costs(branches)
+                size = math.ceil(len(costs) * min(_CHUNK / costs.sum(), 1))
+                sample = np.sort(generator.choice(len(costs), size, replace=False))
+                kept = np.flatnonzero(np.isin(branches.children, sample))
+                nodes = np.searchsorted(sample, branches.children[kept])
+                worlds = worlds.after(branches.moves.take(kept), nodes)
+                branches, scale = branches_of(worlds, self.victim), scale * len(costs) / size
+                total += scale * branches.tried
+                if total > MAX_MOVES:
+                    raise self._too_large()
+        return total
+
+    def _deal(self, seat: int) -> tuple[Worlds, Branches]:
+        worlds = deal(self.rules, seat, self.victim.history, self.victim.is_symmetric)
+        return worlds, first_branches(worlds)
+
+    def _values(self, worlds: Worlds, branches: Branches, on_step: Callable[[], None]) -> Array:
+        """For each node, the most that the responder can get there, times the node's weight."""
+        self.moves += branches.tried
+        on_step()
+        payoffs, moves = branches.payoffs, branches.moves
+        if len(moves):
+            # A chunk holds whole nodes.
+            chunks = (np.cumsum(self._costs(branches)) // _CHUNK)[branches.children]
+            ends = np.flatnonzero(np.diff(chunks)) + 1
+            for part, nodes in zip(
+                np.split(moves, ends), np.split(branches.children, ends), strict=True
+            ):
+                children = worlds.after(part, nodes - nodes[0])
+                values = self._values(children, branches_of(children, self.victim), on_step)
+                options = np.empty(len(values), np.int64)
+                options[children.nodes] = part["option"]
+                np.add.at(payoffs, options, values)
+        best, is_used = np.full(worlds.nodes[-1] + 1, -np.inf), branches.owners >= 0
+        np.maximum.at(best, branches.owners[is_used], payoffs[is_used])
+        # In the last turn a hand may be too large to lay. Its node has no option, and is a draw.
+        return np.where(np.isfinite(best), best, 0)
+
+    def _costs(self, branches: Branches) -> Array:
+        """For each child node, roughly how many moves it has."""
+        rules, costs = self.rules, [3.0]
+        for hand in range(1, MAX_PICKS + 2):
+            picks = range(min(hand, rules.max_cards or hand))
+            ways = math.perm if self.victim.history else math.comb
+            lays = hand * sum(ways(hand - 1, extras) for extras in picks)
+            draws = rules.ranks * rules.suits * (rules.max_draws > 0)
+            costs.append(lays * rules.ranks + draws if len(picks) <= MAX_PICKS else math.inf)
+        by_node = np.bincount(branches.children, np.take(costs, branches.hand_sizes, mode="clip"))
+        if by_node.max() > MAX_MOVES_OF_A_NODE:
+            raise self._too_large()
+        return by_node
+
+    def _too_large(self) -> ValueError:
+        names = ("cards", "ranks", "suits", "max_draws", "max_turns")
+        fault = "jug with " + ", ".join(f"{name}={getattr(self.rules, name)}" for name in names)
+        if not self.victim.is_symmetric:
+            fault += ", against an agent that may tell cards apart by name"
+        return out_of_reach(fault, _example())
+
+
+def _example() -> str:
+    flags = flags_for(jug.MEDIUM)
+    return f"two seats and a walk of up to {MAX_MOVES:,} moves, as in jug.MEDIUM ({flags})"

@@ -100,7 +100,7 @@ def test_it_equals_openspiels_best_response(agent, options, deck):
     options, deck = SMALL | options, [parse_card(card) for card in deck.split()]
     rules = agurk.Rules(**options)
     agent = agents.make(agent, rules)
-    ours = solve(agent, rules, sum(1 << card for card in deck))
+    ours = solve(agent, rules, deck=sum(1 << card for card in deck))
     theirs = openspiel_gains(agent, options, deck)
     assert ours.seat_gains == pytest.approx(theirs, abs=1e-6)
     assert ours.gain == pytest.approx(np.mean(theirs), abs=1e-6)

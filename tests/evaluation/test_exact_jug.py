@@ -1,22 +1,32 @@
-"""Small Jug's solver, against a plain recursion over the AEC environment's events."""
+"""Jug's exact solver, against the sequence form and a plain recursion over the AEC environment."""
 
 import collections
 import copy
 import dataclasses
+import importlib
 import itertools
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from jugurk import agents
 from jugurk.cli.main import main
-from jugurk.envs import jug
+from jugurk.envs import agurk, jug
 from jugurk.envs.core.cards import card_names
-from jugurk.evaluation import exact_best_response, play_match
-from jugurk.evaluation.jug import tree
-from jugurk.evaluation.jug.exact import best_response, cfr_plus, reach_of, strategy_of
+from jugurk.evaluation import exact, exact_best_response, play_match
+from jugurk.evaluation.jug import exact as walk
+from jugurk.evaluation.jug import victim
 
 TINY = dataclasses.replace(jug.SMALL, max_turns=2, tell=1)
+
+
+@pytest.fixture
+def sequence_form(monkeypatch):
+    """The solver that lists every history, and merges and leaves out none."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    return importlib.import_module("sequence_form")
 
 
 class Erratic:
@@ -32,6 +42,54 @@ class Erratic:
         inputs = np.hstack([observations, histories.reshape(len(masks), -1)])
         weights = masks * np.exp(2 * np.sin(inputs @ self.weights))
         return weights / weights.sum(axis=1, keepdims=True)
+
+
+class Forgetful(Erratic):
+    history = 0
+
+    def probabilities(self, observations, masks):
+        return super().probabilities(observations, masks, np.zeros((len(masks), 0)))
+
+
+@pytest.mark.filterwarnings("ignore:the agent .* was not trained")
+@pytest.mark.parametrize(
+    ("changes", "victims"),
+    [
+        ({}, [Erratic, Forgetful, "trained-v0"]),
+        ({"variant": "hide", "wrong_caller_lays": True}, [Erratic, Forgetful, "random"]),
+        ({"max_turns": 4, "max_draws": 0, "tell": 0}, [Erratic, Forgetful, "trained"]),
+        ({"max_turns": 4, "max_cards": 1}, [Erratic, Forgetful]),
+        ({"suits": 3, "max_draws": 2, "max_turns": 1}, [Forgetful, "random"]),
+        ({"cards": 2, "ranks": 3, "max_draws": 0, "max_turns": 2}, ["trained", "heuristic"]),
+    ],
+)
+def test_it_equals_the_sequence_form(changes, victims, sequence_form, monkeypatch):
+    # So small that nodes are cut into many chunks, and answers push each other out.
+    monkeypatch.setattr(walk, "_CHUNK", 2000)
+    monkeypatch.setattr(victim, "_REMEMBERED", 512)
+    rules = dataclasses.replace(jug.SMALL, **changes)
+    tree = sequence_form.tree_of(rules)
+    for agent in victims:
+        strategy = sequence_form.strategy_of(agents.make(agent, rules), tree)
+        expected = sequence_form.best_response(tree, strategy).seat_gains
+        assert exact_best_response(agent, rules).seat_gains == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.filterwarnings("ignore:the agent .* was not trained")
+@pytest.mark.parametrize(
+    ("changes", "symmetric"),
+    [
+        ({"history": 8, "network": "mlp"}, True),
+        ({"history": 0, "network": "nets:Own"}, True),
+        ({"history": 8, "network": "nets:Own"}, False),
+        ({"encoding": "plain"}, False),
+    ],
+)
+def test_a_network_is_symmetric_only_if_it_sees_no_cards_name(changes, symmetric):
+    policy = agents.make("trained-v0", jug.SMALL).policy
+    header = dataclasses.replace(policy.checkpoint.header, **changes)
+    policy.checkpoint = SimpleNamespace(header=header)
+    assert victim.is_symmetric(policy) == symmetric
 
 
 def plain_gain(agent, rules, seat):
@@ -93,20 +151,23 @@ class TrustsUnlessTold:
         return weights / weights.sum(axis=1, keepdims=True)
 
 
-def test_draws_and_tells_come_as_often_as_in_real_games():
+def test_draws_and_tells_come_as_often_as_in_real_games(sequence_form):
     rules = jug.Rules(cards=1, ranks=2, suits=3, max_draws=2, max_turns=1, tell=0.3)
-    found = tree.tree_of(rules)
-    reach = reach_of(found, strategy_of(agents.make(TrustsUnlessTold, rules), found))
+    found = sequence_form.tree_of(rules)
+    strategy = sequence_form.strategy_of(agents.make(TrustsUnlessTold, rules), found)
+    reach = sequence_form.reach_of(found, strategy)
     first_seat_wins = found.endings["payoff"] @ reach[found.endings["sequences"]].prod(axis=1)
     # In a single turn only the first seat can win.
     match = play_match(TrustsUnlessTold, TrustsUnlessTold, rules, games=100_000, seed=1)
     assert first_seat_wins == pytest.approx(1 - match.behaviour["truncated"], abs=0.005)
 
 
-def test_cfr_plus_closes_in_on_an_equilibrium():
-    small = tree.tree_of(jug.SMALL)
-    assert 1000 <= len(small.states) <= 1_000_000
-    early, late = (best_response(small, cfr_plus(small, steps)).gain for steps in (3, 100))
+def test_cfr_plus_closes_in_on_an_equilibrium(sequence_form):
+    small = sequence_form.tree_of(jug.SMALL)
+    early, late = (
+        sequence_form.best_response(small, sequence_form.cfr_plus(small, steps)).gain
+        for steps in (3, 100)
+    )
     assert early > 0.05
     assert 0 <= late < 1e-4
 
@@ -132,19 +193,41 @@ def test_the_equilibrium_is_for_small_jug_alone_and_its_refusal_gives_the_flags(
     [
         (vars(jug.Rules()), "jug with cards=5, ranks=13"),
         ({"players": 3}, "players=3"),
-        ({"max_turns": 12}, "jug with .*max_turns=12"),
+        ({"max_turns": 20}, "jug with .*max_turns=20"),
+        ({"ranks": 13, "suits": 4, "cards": 2, "max_draws": 3}, "jug with cards=2, ranks=13"),
         ({"max_turns": 200}, "jug with .*max_turns=200"),
     ],
 )
 def test_a_larger_game_is_refused_before_the_agent_is_made(changes, fault):
-    with pytest.raises(ValueError, match=f"out of reach for {fault}.*jug.SMALL"):
+    with pytest.raises(ValueError, match=f"out of reach for {fault}.*jug.MEDIUM"):
         exact_best_response("no such agent", dataclasses.replace(jug.SMALL, **changes))
 
 
-def test_the_walk_stops_at_the_limit_that_the_estimate_missed(monkeypatch):
-    monkeypatch.setattr(tree, "MAX_INFORMATION_STATES", 100)
-    with pytest.raises(ValueError, match="out of reach"):
-        exact_best_response("random", dataclasses.replace(jug.SMALL, tell=0.6))
+def test_the_limit_counts_the_moves_against_this_agent(monkeypatch):
+    monkeypatch.setattr(walk, "MAX_MOVES", 50_000_000)
+    walk.require_small(jug.MEDIUM)
+    with pytest.raises(ValueError, match="max_turns=4, against an agent that may tell cards apart"):
+        exact_best_response(Forgetful, jug.MEDIUM)
+
+
+def test_the_estimate_of_a_walk_is_near_its_length():
+    rules = dataclasses.replace(jug.MEDIUM, max_turns=3)
+    solver = walk._Walk(agents.make("random", rules), rules)
+    solver.gain(0, bool), solver.gain(1, bool)
+    assert solver.estimate_moves() == pytest.approx(solver.moves, rel=0.2)
+
+
+@pytest.mark.parametrize("rules", [jug.SMALL, agurk.Rules(players=2, cards=3, rounds=1)])
+def test_a_long_walk_shows_its_progress(rules, monkeypatch, capsys):
+    shares = []
+    exact.SOLVERS[rules.game].solve(agents.make("heuristic", rules), rules, shares.append)
+    assert shares == sorted(shares)
+    assert shares[-1] == pytest.approx(1, abs=0.05)
+    monkeypatch.setattr(exact, "_QUIET_SECONDS", -1)
+    exact_best_response("heuristic", rules, progress=False)
+    assert capsys.readouterr().err == ""
+    exact_best_response("heuristic", rules)
+    assert "100%" in capsys.readouterr().err
 
 
 def test_a_player_is_refused_with_the_reason():

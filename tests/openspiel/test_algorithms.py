@@ -51,7 +51,7 @@ def test_its_exploitability_is_our_exact_best_response_in_agurk(agent, options):
     theirs = exploitability.exploitability(game, openspiel.to_policy(agent, rules))
     assert theirs > 0.001
     assert theirs == pytest.approx(
-        exact.solve(agents.make(agent, rules), rules, deck).gain, abs=1e-6
+        exact.solve(agents.make(agent, rules), rules, deck=deck).gain, abs=1e-6
     )
 
 

@@ -1,38 +1,38 @@
-"""Every way that a small two-player Jug can go, in sequence form.
+"""Every way that a small two-player Jug can go, in sequence form, and its equilibrium by CFR+.
 
 An information state is all that a seat has seen: its events. A sequence is an information state
 and one of its legal actions, or 0 before the seat's first move. Once each ending is filed under
-both seats' last sequences, a best response or a step of CFR needs no further walk.
+both seats' last sequences, a best response or a step of CFR needs no further walk. A strategy is
+an array with each sequence's probability at its information state, for both seats.
+
+This makes the agent `equilibrium`, and the tests check the package's solver against it.
 """
 
 import functools
 import itertools
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.jug.equilibrium import fingerprint, small_flags
-from ...common.arrays import Array, Record
-from ...common.bits import copy_record
-from ...common.compiler import inlined, kernel
-from ...envs import jug
-from ...envs.core.cards import CARDS
-from ...envs.core.chance import uniform
-from ...envs.core.events import NEW_GAME
-from ...envs.core.history import recorder_for
-from ...envs.core.state import is_over
-from ...envs.core.tables import Tables
-from ...envs.jug.rules import ACTIONS, DRAW, SAY, apply, unnoticed_chance
-from ..exact import out_of_reach
+from jugurk.agents.contract import Agent
+from jugurk.agents.jug.equilibrium import fingerprint
+from jugurk.common.arrays import Array, Record
+from jugurk.common.bits import copy_record
+from jugurk.common.compiler import inlined, kernel
+from jugurk.envs import jug
+from jugurk.envs.core.cards import CARDS
+from jugurk.envs.core.events import NEW_GAME
+from jugurk.envs.core.history import recorder_for
+from jugurk.envs.core.state import is_over
+from jugurk.envs.core.tables import Tables
+from jugurk.envs.jug.rules import ACTIONS, DRAW, SAY, apply, unnoticed_chance
+from jugurk.evaluation import BestResponse
 
 MAX_HISTORIES = 50_000_000
 MAX_INFORMATION_STATES = 2_000_000
-_MAX_DEALS = 100_000
 _MAX_DEPTH = 64
 _MAX_EVENTS = 3 * _MAX_DEPTH
-_PROBES = 4000
 _CHUNK = 8192
 _SLOTS = 1 << 22
 # A branch is `action * _OUTCOMES + outcome`: which card is drawn, or whether a tell shows.
@@ -104,43 +104,17 @@ class _Walk(NamedTuple):
         )
 
 
-def require_small(rules: jug.Rules) -> None:
-    if rules.players != 2:
-        raise _too_large(f"players={rules.players}")
-    if _count_deals(rules) > _MAX_DEALS or rules.max_turns > _MAX_DEPTH // 3:
-        raise _too_large(_sizes(rules))
-    # The estimate is rough, so a near miss is left to the walk itself.
-    if _estimate_histories(_deals(rules), _Walk.blank()) > 1.5 * MAX_HISTORIES:
-        raise _too_large(_sizes(rules))
-
-
 @functools.lru_cache(maxsize=1)
 def tree_of(rules: jug.Rules) -> Tree:
-    require_small(rules)
     deals, slots = _deals(rules), np.zeros(_SLOTS, np.int32)
     # Untouched pages cost no memory.
     states = np.zeros(MAX_INFORMATION_STATES, INFORMATION_STATE)
     routes, endings = np.zeros(len(states), ROUTE), np.zeros(MAX_HISTORIES, ENDING)
     histories, known, ended = _grow(deals, _Walk.blank(), slots, states, routes, endings)
     if not histories:
-        raise _too_large(_sizes(rules))
+        raise ValueError(f"{rules} has too many histories or information states to list")
     sequences = int(states["first"][known - 1] + states["actions"][known - 1])
     return Tree(rules, deals, states[:known], routes[:known], endings[:ended], sequences, histories)
-
-
-def _too_large(fault: str) -> ValueError:
-    limits = f"{MAX_HISTORIES:,} histories and {MAX_INFORMATION_STATES:,} information states"
-    return out_of_reach(fault, f"two seats and up to {limits}, as in jug.SMALL ({small_flags()})")
-
-
-def _sizes(rules: jug.Rules) -> str:
-    names = ("cards", "ranks", "suits", "max_draws", "max_turns")
-    return "jug with " + ", ".join(f"{name}={getattr(rules, name)}" for name in names)
-
-
-def _count_deals(rules: jug.Rules) -> int:
-    deck, cards = rules.ranks * rules.suits, rules.cards
-    return math.comb(deck, cards) * math.comb(deck - cards, cards) * (deck - 2 * cards)
 
 
 def _deals(rules: jug.Rules) -> Array:
@@ -193,28 +167,6 @@ def _grow(
                 endings[ended].payoff = after.rewards[0] * walk.chances[depth + 1] / len(deals)
                 ended += 1
     return histories, known, ended
-
-
-@kernel
-def _estimate_histories(deals: Array, walk: _Walk) -> float:
-    """Knuth's estimate: follow random branches, and multiply the numbers of them on the way."""
-    total = 0.0
-    for probe in range(_PROBES):
-        key, depth, width = np.uint64(probe), 0, float(len(deals))
-        _begin(walk, deals[int(uniform(key, _MAX_DEPTH) * len(deals))])
-        while not is_over(walk.states[depth]):
-            if depth == _MAX_DEPTH:
-                return math.inf
-            branches = 0
-            while _next_branch(walk, depth):
-                branches += 1
-            walk.path[depth] = -1
-            for _ in range(1 + int(uniform(key, depth) * branches)):
-                _next_branch(walk, depth)
-            _descend(walk, depth)
-            depth, width = depth + 1, width * branches
-            total += width
-    return total / _PROBES
 
 
 @kernel
@@ -314,3 +266,94 @@ def _file(walk: _Walk, depth: int, deal: int, states: Array, route: Record, know
         new.actions += state.legal[action]
     for step in range(depth):
         route.path[step] = walk.path[step]
+
+
+def strategy_of(agent: Agent, tree: Tree) -> Array:
+    parts = [np.ones(1)]
+    for _, observations, masks, events in tree.decisions(agent.history):
+        answer = agent.probabilities(observations, masks, events if agent.history else None)
+        parts.append((answer / answer.sum(axis=1, keepdims=True, dtype=np.float64))[masks != 0])
+    return np.concatenate(parts)
+
+
+def best_response(tree: Tree, strategy: Array) -> BestResponse:
+    reach = reach_of(tree, strategy)
+    first, second = (
+        _best_value(tree.states, seat, _payoffs(tree, seat, reach)) for seat in range(2)
+    )
+    return BestResponse((first + second) / 2, (first, second))
+
+
+def cfr_plus(tree: Tree, iterations: int) -> Array:
+    """The average strategy, in which iteration t weighs t squared."""
+    regrets, total, strategy = np.zeros((3, tree.sequences))
+    for iteration in range(1, iterations + 1):
+        for seat in range(2):
+            _normalise(tree.states, regrets, strategy)
+            reach = reach_of(tree, strategy)
+            _add_regrets(tree.states, seat, strategy, _payoffs(tree, seat, reach), regrets)
+        total += iteration**2 * reach
+    _normalise(tree.states, total, strategy)
+    return strategy
+
+
+def reach_of(tree: Tree, strategy: Array) -> Array:
+    """The chance that a seat plays all of a sequence, if the other seat and the cards allow."""
+    reach = strategy.copy()
+    _multiply_down(tree.states, reach)
+    return reach
+
+
+def _payoffs(tree: Tree, seat: int, reach: Array) -> Array:
+    """What the seat gets from the games in which each sequence is its last."""
+    payoffs = np.zeros(tree.sequences)
+    _add_payoffs(tree.endings, seat, reach, payoffs)
+    return -payoffs if seat else payoffs
+
+
+@kernel
+def _add_payoffs(endings: Array, seat: int, reach: Array, payoffs: Array) -> None:
+    for ending in endings:
+        payoffs[ending.sequences[seat]] += ending.payoff * reach[ending.sequences[1 - seat]]
+
+
+@kernel
+def _normalise(states: Array, weights: Array, out: Array) -> None:
+    """In proportion to the weights, or even where they are all zero."""
+    out[0] = 1
+    for state in states:
+        total = 0.0
+        for sequence in range(state.first, state.first + state.actions):
+            total += weights[sequence]
+        for sequence in range(state.first, state.first + state.actions):
+            out[sequence] = weights[sequence] / total if total else 1 / state.actions
+
+
+@kernel
+def _multiply_down(states: Array, reach: Array) -> None:
+    for state in states:
+        for sequence in range(state.first, state.first + state.actions):
+            reach[sequence] *= reach[state.parent]
+
+
+@kernel
+def _best_value(states: Array, seat: int, values: Array) -> float:
+    for state in states[::-1]:
+        if state.seat == seat:
+            best = values[state.first]
+            for sequence in range(state.first, state.first + state.actions):
+                best = max(best, values[sequence])
+            values[state.parent] += best
+    return float(values[0])
+
+
+@kernel
+def _add_regrets(states: Array, seat: int, strategy: Array, values: Array, regrets: Array) -> None:
+    for state in states[::-1]:
+        if state.seat == seat:
+            expected = 0.0
+            for sequence in range(state.first, state.first + state.actions):
+                expected += strategy[sequence] * values[sequence]
+            for sequence in range(state.first, state.first + state.actions):
+                regrets[sequence] = max(regrets[sequence] + values[sequence] - expected, 0.0)
+            values[state.parent] += expected
