@@ -239,6 +239,16 @@ class GameLoop:
         return np.asarray((games // self.schedule.games_a_deal + 1) % self.schedule.series == 0)
 
 
+class Progress(Watcher):
+    """Tells a function how many more games have ended."""
+
+    def __init__(self, on_games: Callable[[int], object]) -> None:
+        self._on_games = on_games
+
+    def ended(self, loop: GameLoop, rows: Array) -> None:
+        self._on_games(len(rows))
+
+
 @kernel
 def _seed_rows(states: Array, rows: Array, key: np.uint64, deals: Array) -> None:
     for index in range(len(rows)):

@@ -1,13 +1,16 @@
 """From a name, a path or `module:factory` to an agent."""
 
+import contextlib
 import copy
 import functools
 import inspect
+import json
 import numbers
 import os
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..common.files import users_path
@@ -22,6 +25,8 @@ AgentSpec: TypeAlias = str | os.PathLike[str] | Factory | Policy | Player
 
 MAX_CONCURRENCY = 256
 _IMPORT_PATH = re.compile(r"[\w.]+:[\w.]+")
+_JSON_WORDS = ("true", "false", "null")
+_BEFORE_AN_OPTION = re.compile(r",\s*(?=\w+\s*=)")
 
 
 def names(rules: GameRules) -> list[str]:
@@ -35,7 +40,8 @@ def make(agent: AgentSpec, rules: GameRules, seed: int | None = None, **options:
 
     `agent` is a built-in name, the path of a checkpoint or a run folder, `"module:factory"`,
     such a factory itself, or an object with `probabilities` or `choose`. `options` go to the
-    factory. In a built-in name, `"search@200"` is short for the option `budget=200`.
+    factory, and may also follow a name, as in `"module:factory,depth=3"`. In a built-in name,
+    `"search@200"` is short for the option `budget=200`.
     """
     game_of(rules)
     seed = None if seed is None else whole_number("seed", seed, low=0)
@@ -60,11 +66,24 @@ def make(agent: AgentSpec, rules: GameRules, seed: int | None = None, **options:
 
 def read_once(agent: AgentSpec, rules: GameRules, network: Any = None) -> AgentSpec:
     """`agent` for making many times over. A checkpoint is read now, as its file may change."""
-    if not isinstance(agent, str | os.PathLike) or _IMPORT_PATH.fullmatch(os.fspath(agent)):
+    if not isinstance(agent, str | os.PathLike):
         return agent
-    is_file = _built_in(agent, rules) is None and users_path(agent).exists()
-    made = make(agent, rules, **({"network": network} if network and is_file else {}))
+    source, named = _split_options(agent)
+    is_file = checkpoint_path(agent, rules.game) is not None
+    if not is_file and _IMPORT_PATH.fullmatch(os.fspath(source)):
+        return agent
+    takes_network = network and is_file and "network" not in named
+    made = make(agent, rules, **({"network": network} if takes_network else {}))
     return made if hasattr(made.policy, "checkpoint") else agent
+
+
+def checkpoint_path(agent: str | os.PathLike[str], game: str) -> Path | None:
+    """The file or run folder that a name stands for, if it stands for one."""
+    source, _ = _split_options(agent)
+    is_path = (
+        source != "" and _built_in(source, game) is None and os.path.exists(users_path(source))
+    )
+    return users_path(source) if is_path else None
 
 
 def name_of(agent: AgentSpec) -> str:
@@ -99,39 +118,64 @@ def _policy_or_players(name: str, factory: Factory, rules: GameRules, seed: int 
     return PlayerSource(factory, at_once, keeps_transcript, observes=True, history=history)
 
 
-def _built_in(agent: str | os.PathLike[str], rules: GameRules) -> tuple[str, dict[str, Any]] | None:
+def _split_options(agent: str | os.PathLike[str]) -> tuple[str | os.PathLike[str], dict[str, Any]]:
+    """A name without the `,option=value` that follow it, and those options.
+
+    A file's name may hold such text, and a language model reads its own options.
+    """
+    if not isinstance(agent, str) or os.path.exists(users_path(agent)) or is_model(agent):
+        return agent, {}
+    source, *pairs = _BEFORE_AN_OPTION.split(agent)
+    options: dict[str, Any] = {}
+    for key, _, text in (pair.partition("=") for pair in pairs):
+        if (key := key.strip()) in options:
+            raise AgentError(f"agent {agent!r} has the option {key!r} twice")
+        options[key] = text = text.strip()
+        with contextlib.suppress(ValueError, RecursionError):
+            options[key] = json.loads(text.lower() if text.lower() in _JSON_WORDS else text)
+    return source.strip() if pairs else source, options
+
+
+def is_model(name: str, kinds: Iterable[str] = MODELS) -> bool:
+    """Whether this names a language model, as `chat@MODEL` does."""
+    word, _, model = name.partition("@")
+    return word.strip().lower() in kinds and bool(model.strip())
+
+
+def _built_in(agent: str | os.PathLike[str], game: str) -> tuple[str, dict[str, Any]] | None:
     """The `module:factory` of a built-in name, and the option that follows its `@`."""
     if not isinstance(agent, str):
         return None
     word, _, argument = (part.strip() for part in agent.partition("@"))
-    if rung := LADDER[rules.game].get(word.lower()):
+    if rung := LADDER[game].get(word.lower()):
         budget = {"budget": int(argument) if argument.isdecimal() else argument}
         return f"{__package__}.{rung.factory}", budget if argument else {}
-    if word.lower() in MODELS and argument:
-        return MODELS[word.lower()], {"model": argument}
-    return None
+    return (MODELS[word.lower()], {"model": argument}) if is_model(agent) else None
 
 
 def _named_factory(
     agent: str | os.PathLike[str], rules: GameRules, options: dict[str, Any]
 ) -> Factory:
-    name = os.fspath(agent)
-    if built_in := _built_in(agent, rules):
-        path, named = built_in
-        factory = functools.partial(pkgutil.resolve_name(path), **named | options)
+    name, (source, named) = os.fspath(agent), _split_options(agent)
+    options = named | options
+    if built_in := _built_in(source, rules.game):
+        module_and_factory, named = built_in
+        factory = functools.partial(pkgutil.resolve_name(module_and_factory), **named | options)
         return functools.partial(_call_built_in, name, factory)
-    if name and users_path(name).exists():
+    if path := checkpoint_path(agent, rules.game):
         # Imported here, so that the other agents load without what a network needs.
         from .neural.policy import from_path
 
-        return lambda rules, _: from_path(users_path(name), rules, **options)
-    if _IMPORT_PATH.fullmatch(name):
-        return functools.partial(_call_users, name, functools.partial(_imported, name, options))
-    if (word := name.strip().lower().rstrip("@")) in MODELS:
+        return functools.partial(
+            _call_built_in, name, lambda rules, _: from_path(path, rules, **options)
+        )
+    if _IMPORT_PATH.fullmatch(source := os.fspath(source)):
+        return functools.partial(_call_users, name, functools.partial(_imported, source, options))
+    if (word := source.strip().lower().rstrip("@")) in MODELS:
         raise AgentError(f"agent {name!r} needs the name of a model, as in '{word}@MODEL'")
     raise AgentError(
         f"unknown agent {name!r}: it is no file, folder or built-in agent of {rules.game}; "
-        + suggestion(name, LADDER[rules.game])
+        + suggestion(source, LADDER[rules.game])
     )
 
 
@@ -140,6 +184,8 @@ def _imported(path: str, options: dict[str, Any], rules: GameRules, seed: int | 
     if callable(found):
         return found(rules, seed, **options)
     # The name of a ready object, such as `text.Chat(complete)`.
+    if options:
+        raise TypeError(f"{path} is an object and no factory, so it takes no options")
     return found if hasattr(found, "probabilities") or _fresh(found) else _Copies(found)()
 
 

@@ -11,26 +11,32 @@ from ..agents.registry import AgentSpec, read_once
 from ..common.documents import printable
 from ..common.jobs.engines import ENGINES
 from ..envs.core.game import GameRules
+from ..evaluation.entrants import DEFAULT_GAMES
 from ..evaluation.tournament.display import Section
 from .flags import Parser, typed
 
 _PIPE_WIDTH = 400
 
 
-def add_agents(parser: Parser, how_many: str) -> None:
+def add_agents(parser: Parser, how_many: str, nargs: str = "+") -> None:
     parser.add_argument(
         "agents",
         metavar="AGENT",
-        nargs="+",
+        nargs=nargs,
         help=f"{how_many}: a built-in name, a checkpoint, a run folder, module:factory, "
-        "chat@MODEL or local@NAME",
+        "chat@MODEL or local@NAME; options may follow, as in module:factory,depth=3",
     )
     parser.add_argument(
-        "--series", type=typed, default=1, metavar="N", help="games that a player lives for (1)"
+        "--series", type=typed, default=1, metavar="N", help="games that an agent remembers (1)"
     )
     parser.add_argument(
         "--network", metavar="MODULE:CLASS", help="for checkpoints of a network of your own"
     )
+
+
+def add_games(parser: Parser, meaning: str) -> None:
+    meaning = f"{meaning} ({DEFAULT_GAMES}; with chat@MODEL there is no default)"
+    parser.add_argument("--games", type=typed, default=DEFAULT_GAMES, metavar="N", help=meaning)
 
 
 def agents_from(arguments: argparse.Namespace, rules: GameRules) -> list[AgentSpec]:

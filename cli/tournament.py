@@ -8,16 +8,15 @@ from ..envs.core.words import counted
 from ..evaluation import Tournament, TournamentError, play_tournament
 from ..evaluation.tournament.display import headline, sections
 from ..evaluation.tournament.standings import verdict
-from .flags import Parser, rules_from, typed
-from .jobs import add_agents, add_job_flags, agents_from, print_tables
+from .flags import Parser
+from .jobs import add_agents, add_games, add_job_flags, agents_from, print_tables
+from .rules import rules_for
 
 
 def add_arguments(parser: Parser) -> None:
     parser.add_game()
     add_agents(parser, "two or more")
-    parser.add_argument(
-        "--games", type=typed, default=10_000, metavar="N", help="games in each pairing (10000)"
-    )
+    add_games(parser, "games in each pairing")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="chooses the deals (0)")
     parser.add_argument("--mixed", action="store_true", help="also play mixed tables")
     parser.add_argument(
@@ -31,7 +30,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rules = rules_from(arguments)
+    rules = rules_for(arguments, arguments.agents)
     try:
         tournament = play_tournament(
             agents_from(arguments, rules),

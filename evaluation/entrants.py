@@ -6,10 +6,27 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from ..agents.registry import AgentSpec, make, name_of, read_once
+from ..agents.registry import AgentSpec, is_model, make, name_of, read_once
 from ..envs.core.game import GameRules
 
 MAX_AGENTS = 64
+
+
+class _Default(int):
+    """Tells an argument that was left out from the same number given."""
+
+
+DEFAULT_GAMES = _Default(10_000)
+
+
+def require_games(games: int, agents: Iterable[AgentSpec]) -> None:
+    """Each move of a `chat@MODEL` may be paid for, so it never gets the default number of games."""
+    for name in map(name_of, agents):
+        if games is DEFAULT_GAMES and is_model(name, ["chat"]):
+            raise ValueError(
+                f"agent {name!r} sends a request for each of its moves, and the default is "
+                f"{games:,} games; say how many to play, with --games or games="
+            )
 
 
 def entrants_of(

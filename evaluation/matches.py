@@ -15,7 +15,7 @@ from ..common.documents import printable
 from ..common.options import whole_number
 from ..common.progress import games_bar as games_bar
 from ..envs.core.game import GameRules, game_of
-from .entrants import entrants_of
+from .entrants import DEFAULT_GAMES, entrants_of, require_games
 from .games import Games
 from .luck import checked_baseline
 from .outcomes import Outcomes
@@ -47,7 +47,7 @@ def play_match(
     agent: AgentSpec,
     opponent: AgentSpec,
     rules: GameRules,
-    games: int = 10_000,
+    games: int = DEFAULT_GAMES,
     seed: int = 0,
     *,
     series: int = 1,
@@ -71,7 +71,7 @@ def play_match(
 def play_lineup(
     agents: Iterable[AgentSpec],
     rules: GameRules,
-    games: int = 10_000,
+    games: int = DEFAULT_GAMES,
     seed: int = 0,
     *,
     series: int = 1,
@@ -165,6 +165,7 @@ class MatchPlan:
         baseline: AgentSpec | None,
     ) -> Self:
         """From a user's arguments."""
+        require_games(games, agents)
         deals, seed = deals_for(games, rules, series), checked_seed(seed)
         baseline = checked_baseline(baseline, rules)
         return cls(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..agents.contract import Agent, AgentError, Forfeit
-from ..agents.loop import GameLoop, Moves, Watcher
+from ..agents.loop import GameLoop, Moves, Progress, Watcher
 from ..agents.schedule import Schedule
 from ..common.arrays import Array
 from ..envs.core.events import FORFEITED
@@ -73,7 +73,7 @@ class _Scorer(Watcher):
         has_players = any(agent.is_player for agent in schedule.agents)
         # The files come first, as they fill in the moves of recalled games.
         watchers = [files, self._players if has_players else None, self._luck, self._behaviour]
-        self.watchers = [*filter(None, watchers), self]
+        self.watchers = [*filter(None, watchers), Progress(hooks.on_games), self]
         self._saved_at = time.monotonic()
 
     def before(self, loop: GameLoop, moves: Moves) -> None:
@@ -85,7 +85,6 @@ class _Scorer(Watcher):
             self._hooks.on_choices(Choices(moves.games, steps, moves.actions, chances))
 
     def ended(self, loop: GameLoop, rows: Array) -> None:
-        self._hooks.on_games(len(rows))
         if self._hooks.save and time.monotonic() > self._saved_at + _SECONDS_BETWEEN_SAVES:
             self._hooks.save(self.outcomes(loop))
             self._saved_at = time.monotonic()

@@ -1,12 +1,12 @@
 """Every decision of an agent in many games, with its circumstances."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.loop import GameLoop, Moves, Watcher
+from ..agents.loop import GameLoop, Moves, Progress, Watcher
 from ..agents.registry import AgentSpec, make
 from ..agents.schedule import Schedule
 from ..common.arrays import Array
@@ -112,13 +112,14 @@ def habits(
     seated += [] if opponent is None else [make(opponent, rules, seed + 1)]
     # Each player is an object of its own, with a whole game's events.
     at_once = _TABLES_AT_ONCE // (16 if any(each.is_player for each in seated) else 1)
+    decisions = _Decisions()
     with games_bar(games, progress) as on_games:
-        decisions = _Decisions(on_games)
+        watchers = [decisions, Progress(on_games)]
         for first in range(0, games, at_once):
             deals = np.arange(first, min(first + at_once, games))
             is_other = deals[:, None] % rules.players != np.arange(rules.players)
             schedule = Schedule(seated, rules, seed, deals, is_other * (len(seated) - 1))
-            GameLoop(schedule, [decisions], tables=at_once, agents_streams=True).play()
+            GameLoop(schedule, watchers, tables=at_once, agents_streams=True).play()
     parts = decisions.parts
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     own, answered = columns.pop("own"), columns.pop("answered")
@@ -134,9 +135,9 @@ def habits(
 class _Decisions(Watcher):
     """Gathers the columns of the game's guide. The watched agent is the schedule's first."""
 
-    def __init__(self, on_games: Callable[[int], None]) -> None:
+    def __init__(self) -> None:
         self.parts: list[Columns] = []
-        self._on_games, self._count = on_games, 0
+        self._count = 0
 
     def before(self, loop: GameLoop, moves: Moves) -> None:
         schedule, moves = loop.schedule, moves.where(moves.actions != FORFEITED)
@@ -152,6 +153,3 @@ class _Decisions(Watcher):
         self._count += len(self.parts[-1]["game"])
         if self._count > MAX_DECISIONS:
             raise ValueError(f"these games have over {MAX_DECISIONS:,} decisions; watch fewer")
-
-    def ended(self, loop: GameLoop, rows: Array) -> None:
-        self._on_games(len(rows))

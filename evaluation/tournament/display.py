@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rich import box
@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ...common.documents import Row, printable
-from ...envs.core.game import GAMES
+from ...envs.core.game import GAMES, GameRules
 from ..behaviour import BEHAVIOUR, Rate
 from .results import Tournament
 from .standings import best_first, in_order
@@ -98,6 +98,17 @@ def subtitle(tournament: Tournament) -> str:
     if tournament.baseline:
         text += f" Luck is taken out of the returns with the values of {tournament.baseline}."
     return text
+
+
+def unusual_options(rules: GameRules) -> str:
+    """In short: how these rules differ from the usual ones."""
+    return _changes(rules.game, vars(rules))
+
+
+def _changes(game: str, options: Mapping[str, Any]) -> str:
+    usual = vars(GAMES[game].rules_type()) if game in GAMES else {}  # type: ignore[call-arg]
+    changed = [f"{name}={value}" for name, value in options.items() if usual.get(name) != value]
+    return ", ".join(changed) or "the usual rules"
 
 
 def sections(tournament: Tournament) -> list[Section]:

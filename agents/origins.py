@@ -1,0 +1,42 @@
+"""Which checkpoint an agent plays, whatever its file is called, and what that was trained for."""
+
+import dataclasses
+import hashlib
+import json
+from typing import NamedTuple
+
+from ..envs.core.game import GameRules, game_named
+from .contract import Agent
+from .neural.checkpoint import Checkpoint
+
+
+class Origin(NamedTuple):
+    checksum: str
+    steps: int
+    trained_for: list[GameRules]
+
+
+def origin_of(agent: Agent) -> Origin | None:
+    """`None` for an agent that is no checkpoint."""
+    saved = getattr(agent.policy, "checkpoint", None)
+    if not isinstance(saved, Checkpoint):
+        return None
+    return Origin(_checksum(saved), saved.header.steps, trained_for(saved))
+
+
+def trained_for(saved: Checkpoint) -> list[GameRules]:
+    rules_type = game_named(saved.header.game).rules_type
+    return list(dict.fromkeys(map(rules_type.from_mapping, saved.header.rules)))
+
+
+def _checksum(saved: Checkpoint) -> str:
+    """Defaults are left out, so that a field which a later release adds changes nothing."""
+    header = {
+        field.name: value
+        for field in dataclasses.fields(saved.header)
+        if (value := getattr(saved.header, field.name)) and value != field.default
+    }
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, array in sorted(saved.arrays.items()):
+        digest.update(name.encode() + array.tobytes())
+    return digest.hexdigest()
