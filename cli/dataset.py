@@ -2,34 +2,70 @@
 
 import argparse
 
-from ..evaluation import write_dataset
-from .flags import Parser, rules_from, typed
-from .jobs import add_agents, agents_from
+from ..evaluation.datasets.folder import Dataset
+from ..evaluation.datasets.replays import dataset_from_replays
+from ..evaluation.datasets.writing import write_dataset
+from .flags import Parser, given, rules_from, typed
+from .jobs import agents_from
 
 
 def add_arguments(parser: Parser) -> None:
     parser.add_game()
-    add_agents(parser, "one, to play itself, or several")
-    parser.add_argument(
-        "--games", type=typed, default=10_000, metavar="N", help="games in all (10000)"
-    )
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="chooses the deals (0)")
-    parser.add_argument("--history", type=typed, metavar="N", help="add N events to each row")
-    parser.add_argument("--out", metavar="DIR", required=True, help="a new folder for the files")
+    add = parser.add_argument
+    add("agents", metavar="AGENT", nargs="*", help="one, to play itself, or several")
+    add("--series", type=typed, default=1, metavar="N", help="games that an agent remembers (1)")
+    add("--network", metavar="MODULE:CLASS", help="for checkpoints of a network of your own")
+    add("--replays", metavar="DIR", help="take the games from the replays in and below DIR")
+    add("--games", type=typed, metavar="N", help="games in all (10000)")
+    add("--seed", type=int, metavar="S", help="chooses the deals (0)")
+    add("--history", type=typed, metavar="N", help="add N events to each row")
+    add("--out", metavar="DIR", required=True, help="a new folder for the files")
+    add("--resume", action="store_true", help="continue the work in --out")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rules = rules_from(arguments)
-    dataset = write_dataset(
-        agents_from(arguments, rules),
-        rules,
-        arguments.out,
-        arguments.games,
-        arguments.seed,
-        history=arguments.history,
-        series=arguments.series,
-        progress=True,
-    )
+    dataset = _played(arguments) if arguments.replays is None else _converted(arguments)
     print(f"{dataset.decisions:,} decisions from {dataset.games:,} games are in {arguments.out}")
     for name, counts in dataset.counts.items():
         print(f"{name}: " + ", ".join(f"{each} {count:,}" for each, count in counts.items()))
+    if skipped := dataset.skipped.items():
+        print("Files left out: " + ", ".join(f"{count:,} {reason}" for reason, count in skipped))
+
+
+def _played(arguments: argparse.Namespace) -> Dataset:
+    if not arguments.agents:
+        raise ValueError("give agents to play, or --replays with a folder of games")
+    rules = rules_from(arguments)
+    return write_dataset(
+        agents_from(arguments, rules),
+        rules,
+        arguments.out,
+        10_000 if arguments.games is None else arguments.games,
+        arguments.seed or 0,
+        history=arguments.history,
+        series=arguments.series,
+        resume=arguments.resume,
+        progress=True,
+    )
+
+
+def _converted(arguments: argparse.Namespace) -> Dataset:
+    for_playing = {
+        "AGENT": arguments.agents,
+        "--games": arguments.games is not None,
+        "--seed": arguments.seed is not None,
+        "--series": arguments.series != 1,
+        "--network": arguments.network,
+    }
+    for name, is_given in for_playing.items():
+        if is_given:
+            raise ValueError(f"--replays takes no {name}, since its games have been played")
+    return dataset_from_replays(
+        arguments.replays,
+        arguments.game,
+        arguments.out,
+        rules=given(arguments, "rules."),
+        history=arguments.history,
+        resume=arguments.resume,
+        progress=True,
+    )

@@ -19,6 +19,7 @@ from ..envs.core.game import GameRules, game_of
 from ..envs.core.history import checked_length
 from .soap import Soap
 
+MAX_DECISIONS = 2_000_000
 MAX_WIDTH = 4096
 MAX_LAYERS = 16
 _EPOCHS = 8

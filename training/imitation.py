@@ -1,25 +1,27 @@
 """A perceptron that plays like a given agent, learned from that agent's games."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..agents.contract import Agent, Forfeit, sampled
+from ..agents.contract import sampled
+from ..agents.loop import GameLoop, Moves, Watcher
 from ..agents.neural.checkpoint import Checkpoint
 from ..agents.registry import AgentSpec, make
+from ..agents.schedule import Schedule
 from ..agents.search import Search
-from ..agents.seating import Seating
 from ..common.arrays import Array
 from ..common.options import whole_number
 from ..envs.core.game import GameRules
-from ..envs.core.tables import Tables
-from .fitting import Examples, Student
+from .fitting import MAX_DECISIONS, Examples, Student
 
-MAX_DECISIONS = 2_000_000
 _DECISIONS = 100_000
 _DECISIONS_OF_A_SLOW_AGENT = 15_000
-_TABLES = 128
-_EXPLORATION = 0.15
+_FEWEST_GAMES_A_ROUND, _MOST_GAMES_A_ROUND = 16, 512
+_EXPLORING_SEATS = 1 / 3
+_RANDOM_MOVES = 0.15
+_TEACHER = 0
 
 
 def imitate(
@@ -33,56 +35,64 @@ def imitate(
     seed: int = 0,
     on_progress: Callable[[float], None] = lambda _share: None,
 ) -> Checkpoint:
-    """Fit a new perceptron to about so many of `agent`'s `decisions`."""
+    """Fit a new perceptron to about so many of `agent`'s `decisions`, in games against itself.
+
+    Some seats explore, so that the imitation also holds where the agent would not have gone. A
+    policy is still asked there, but some of its moves are replaced by random ones. A player may
+    rely on its own moves being made, so it meets `random` in those seats instead.
+    """
     student = Student(rules, encoding, hidden, history)
-    teacher, parts, rows = make(agent, rules, seed), [], 0
+    agents = [teacher := make(agent, rules, seed), make("random", rules, seed)]
     if decisions is None:
         is_slow = teacher.is_player or isinstance(teacher.policy, Search)
         decisions = _DECISIONS_OF_A_SLOW_AGENT if is_slow else _DECISIONS
     wanted = whole_number("decisions", decisions, 1, MAX_DECISIONS)
-    generator = np.random.default_rng(seed)
-    tables = Tables(rules, _TABLES, seed, history=max(student.history, teacher.history))
-    seating = Seating(tables, [teacher, make("random", rules, seed)], seed)
+    generator, parts, rows, games = np.random.default_rng(seed), [], 0, 0
     while rows < wanted:
-        parts.append(_examples_of_games(seating, teacher, student, generator))
-        if not len(parts[-1].targets):
-            raise ValueError(f"agent {teacher.name!r} makes no choices to imitate")
-        rows += len(parts[-1].targets)
+        needed = math.ceil((wanted - rows) * games / max(rows, 1))
+        deals = games + np.arange(np.clip(needed, _FEWEST_GAMES_A_ROUND, _MOST_GAMES_A_ROUND))
+        explores = generator.random((len(deals), rules.players)) < _EXPLORING_SEATS
+        lineups = (explores & teacher.is_player).astype(np.int64)
+        collector = _Collector(student, explores & (not teacher.is_player), generator)
+        loop = GameLoop(Schedule(agents, rules, seed, deals, lineups), [collector]).play()
+        parts.append(collector.examples(loop))
+        rows, games = rows + len(parts[-1].targets), games + len(deals)
+        if not rows:
+            raise ValueError(f"agent {teacher.name!r} made no choice to imitate in {games} games")
         on_progress(min(rows / wanted, 1) / 2)
     examples = Examples.joined(parts)
     return student.fit(examples, [rules], seed, None, lambda share: on_progress((1 + share) / 2))
 
 
-def _examples_of_games(
-    seating: Seating, teacher: Agent, student: Student, generator: np.random.Generator
-) -> Examples:
-    tables, parts = seating.tables, []
-    states, rows = tables.states, tables.all_rows
-    explores = generator.random(seating.owners.shape) < 1 / 3
-    seating.owners[:] = explores & teacher.is_player
-    seating.start(rows)
-    returns, places = np.zeros(explores.shape), list[Array]()
-    while len(rows):
-        seats, (seen, masks) = states["seat"][rows], tables.observe(rows)
-        uniform, is_taught = masks / masks.sum(1, keepdims=True), seating.owners[rows, seats] == 0
-        if teacher.is_player:
-            weights = uniform
-            for place in np.flatnonzero(is_taught):
-                try:
-                    action = seating.questions(rows[place : place + 1])[0]()
-                    weights[place] = np.arange(masks.shape[1]) == action
-                except Forfeit:
-                    is_taught[place] = False
-            played = weights
-        else:
-            weights = seating.probabilities(teacher, rows, (seen, masks))
-            played = weights + _EXPLORATION * explores[rows, seats, None] * (uniform - weights)
-        found = student.examples(seen, masks, tables.histories(rows), weights, np.zeros(len(rows)))
-        kept = is_taught & found.are_instructive()
-        parts.append(found.take(kept))
-        places.append(np.stack([rows, seats])[:, kept])
-        seating.play(rows, sampled(played, generator.random(len(rows))))
-        returns[rows] += states["rewards"][rows, : returns.shape[1]]
-        rows = rows[~(states["terminated"][rows] | states["truncated"][rows])]
-    games, seats = np.hstack(places)
-    return Examples.joined(parts)._replace(returns=returns[games, seats].astype(np.float32))
+class _Collector(Watcher):
+    """Notes what the teacher would do, and then lets the seats that explore do otherwise."""
+
+    def __init__(self, student: Student, explores: Array, generator: np.random.Generator) -> None:
+        self.history = student.history
+        self._student, self._explores, self._generator = student, explores, generator
+        self._parts: list[Examples] = []
+        self._games_and_seats: list[Array] = []
+
+    def before(self, loop: GameLoop, moves: Moves) -> None:
+        observations, masks = loop.tables.observe(moves.rows)
+        weights = moves.probabilities
+        if loop.is_player[_TEACHER]:
+            weights = moves.actions[:, None] == np.arange(masks.shape[1])
+        histories, unknown = loop.tables.histories(moves.rows), np.full(len(masks), np.nan)
+        found = self._student.examples(observations, masks, histories, weights, unknown)
+        is_teachers = loop.schedule.owners[moves.games, moves.seats] == _TEACHER
+        kept = is_teachers & found.are_instructive()
+        self._parts.append(found.take(kept))
+        self._games_and_seats.append(np.stack([moves.games[kept], moves.seats[kept]]))
+
+        exploring = np.flatnonzero(self._explores[moves.games, moves.seats])
+        strays = exploring[self._generator.random(len(exploring)) < _RANDOM_MOVES]
+        uniforms = self._generator.random(len(strays))
+        moves.actions[strays] = sampled(masks[strays].astype(np.float32), uniforms)
+
+    def examples(self, loop: GameLoop) -> Examples:
+        """In the order of their games, which does not depend on how fast a player answered."""
+        games, seats = np.hstack(self._games_and_seats)
+        returns = loop.returns[games, seats].astype(np.float32)
+        examples = Examples.joined(self._parts)._replace(returns=returns)
+        return examples.take(np.argsort(games, kind="stable"))

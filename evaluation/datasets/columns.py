@@ -35,9 +35,9 @@ class Columns(NamedTuple):
 
     def row_type(self, players: int) -> np.dtype[np.void]:
         shapes = {name: (players,) * (kind == "hands") for name, kind in self.kinds.items()}
-        return np.dtype(
-            [(name, np.int64, shape) for name, shape in ({"seat": ()} | shapes).items()]
-        )
+        # A record needs a field, even in a game that adds no columns.
+        fields = shapes or {"unused": ()}
+        return np.dtype([(name, np.int64, shape) for name, shape in fields.items()])
 
 
 COLUMNS: PerGame[Columns] = PerGame("evaluation.{game}.columns:COLUMNS", lambda _: Columns({}))

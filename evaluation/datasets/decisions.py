@@ -1,101 +1,164 @@
-"""Games as Arrow tables and Parquet files, one row a decision.
+"""From the moves of some games to Arrow tables, one row a decision.
 
-The games are played first, keeping only their moves. Playing those again then writes the rows in
-order and a few at a time, with each game's return already known.
+Only moves are kept while games are played. Playing them again here gives the rows in order and a
+few at a time, with each game's outcome already known.
 """
 
 import functools
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ...common.arrays import Array
 from ...common.bits import copy
 from ...common.compiler import kernel
 from ...common.documents import printable
 from ...envs.core.cards import CARD_NAMES
-from ...envs.core.chance import key_from_seed
-from ...envs.core.events import NEW_GAME
+from ...envs.core.events import NEW_GAME, NO_EVENTS, PUBLIC
 from ...envs.core.game import Game, game_of
 from ...envs.core.history import History, recall, recorder_for
-from ...envs.core.loops import seed_tables
-from ..arena import forced_action
-from ..games import Games, Moves, Played
 from .columns import COLUMNS, NULL, Kind
+from .logs import LoggedGames
 
-_FORCED = -1
-_WRITING = {"compression": "lz4", "write_batch_size": 8192, "data_page_size": 2**18}
 _BYTES_A_TABLE = 16 * 2**20
 
 
-def decisions(games: Games, played: Played, log: Iterable[Moves], history: int) -> Iterator[Any]:
-    """Each table shares its memory with the next, so it must be used before that is asked for."""
+def decisions(games: LoggedGames, history: int) -> Iterator[Any]:
+    """One table or more. Each shares its memory with the next, so use it before asking for that."""
     rules, game, extra = games.rules, game_of(games.rules), COLUMNS[games.rules.game]
-    starts = np.append(0, played.lengths.cumsum())
-    actions, probabilities = np.full(starts[-1], _FORCED, np.int16), np.ones(starts[-1], np.float32)
-    for moves in log:
-        kept = moves.games < len(played.lengths)
-        rows = starts[moves.games[kept]] + moves.steps[kept]
-        actions[rows], probabilities[rows] = moves.actions[kept], moves.probabilities[kept]
+    starts = np.cumsum([0, *(len(log.actions) for log in games.logs)])
+    actions = np.concatenate([log.actions for log in games.logs], dtype=np.int64)
+    probabilities = np.concatenate([log.probabilities for log in games.logs], dtype=np.float32)
+    outcome = _outcome(games, starts, actions)
+    texts = {name: _coded(values) for name, values in games.text_by_seat.items()}
+    numbers = {"probability": probabilities, **games.numbers_by_move}
+
     size = _BYTES_A_TABLE // (4 * (game.observation_size + history * game.events.width)) + 1
     observations = np.empty((size, game.observation_size), np.float32)
     masks = np.empty((size, game.actions), np.int8)
     histories = np.empty((size, history, game.events.width), np.int16)
     notes = np.empty(size, extra.row_type(rules.players))
-    table = (
-        game.blank_states(rules, 1),
-        History.empty(rules, 1, history),
-        key_from_seed(games.seed),
-    )
-    room = (game.records(observations), masks, game.events.records(histories), notes)
-    agents = [printable(agent.name) for agent in games.agents]
-    for first in range(0, len(actions), size):
-        action = actions[first : first + size].astype(np.int64)
-        rows = first + np.arange(len(action))
-        number = starts.searchsorted(rows, "right") - 1
-        step = rows - starts[number]
+    buffers = (game.records(observations), masks, game.events.records(histories), notes)
+    states, recent = games.states.copy(), History.empty(rules, 1, history)
+    observe_rows = _row_observer(game, extra.before, extra.after)
+    for first in range(0, max(len(actions), 1), size):
+        rows = np.arange(first, min(first + size, len(actions)))
+        index, seat = starts.searchsorted(rows, "right") - 1, outcome.seats[rows]
+        places = rows - starts[index]
         notes.view(np.int64).fill(NULL)
-        deal = games.first_deal + number
-        _replayer(game, extra.before, extra.after)(*table, deal, step, action, *room)
-        noted = notes[: len(step)]
+        observe_rows(states, recent, index, places, actions[rows], *buffers)
         columns = {
-            "game": deal,
-            "step": step.astype(np.int32),
-            "seat": noted["seat"].astype(np.int32),
-            "agent": _named(games.owners[number, noted["seat"]], agents),
-            "observation": _lists(observations[: len(step)]),
-            "action_mask": _lists(masks[: len(step)]),
-            **({"history": _lists(histories[: len(step)])} if history else {}),
-            "action": action,
-            "move": _named(action, game.action_names(rules)),
-            "probability": pa.array(probabilities[first : first + size], from_pandas=True),
-            "return": played.returns[number, noted["seat"]],
+            "game": games.numbers[index],
+            "step": outcome.public_moves[rows],
+            "move_number": outcome.public_moves[rows] + 1,
+            "seat": seat,
+            **{name: _named(codes[index, seat], words) for name, (codes, words) in texts.items()},
+            "observation": _lists(observations[: len(rows)]),
+            "action_mask": _lists(masks[: len(rows)]),
+            **({"history": _lists(histories[: len(rows)])} if history else {}),
+            "action": actions[rows],
+            "move": _named(actions[rows], game.action_names(rules)),
+            **{name: pa.array(each[rows], from_pandas=True) for name, each in numbers.items()},
+            "return": pa.array(outcome.returns[index, seat], from_pandas=True),
+            "true_step": places.astype(np.int32),
+            "true_truncated": outcome.is_truncated[index],
+            "true_forfeited": outcome.is_forfeited[index],
         }
-        columns |= {name: _column(noted[name], kind) for name, kind in extra.kinds.items()}
+        columns |= {
+            name: _column(notes[name][: len(rows)], kind) for name, kind in extra.kinds.items()
+        }
         yield _table(columns)
 
 
-def write_parquet(path: Path, tables: Iterator[Any], description: str) -> None:
-    """All of the tables, or no file at all."""
-    if (table := next(tables, None)) is None:
-        return
-    schema = table.schema.with_metadata({"jugurk": description})
-    # Dictionaries and statistics for the long lists would triple the time.
-    short = [field.name for field in schema if not pa.types.is_nested(field.type)]
-    options = {"use_dictionary": short, "write_statistics": short, **_WRITING}
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with pq.ParquetWriter(partial, schema, **options) as writer:
-            for each in itertools.chain([table], tables):
-                writer.write_table(each)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+class _Outcome(NamedTuple):
+    seats: Array
+    public_moves: Array
+    """For each move, how many public ones came before it in its game."""
+    returns: Array
+    """[game, seat]; NaN in an unfinished game."""
+    is_truncated: Array
+    is_forfeited: Array
+
+
+def _outcome(games: LoggedGames, starts: Array, actions: Array) -> _Outcome:
+    """What only playing the games through can tell."""
+    game, states, players = game_of(games.rules), games.states.copy(), games.rules.players
+    seats, public_moves = np.empty((2, len(actions)), np.int32)
+    returns = np.zeros((len(states), players))
+    events = np.zeros(game.events.most_a_move, game.events.row_type)
+    _game_player(game)(states, starts, actions, events, seats, public_moves, returns)
+    is_forfeited = np.array([log.is_forfeited for log in games.logs])
+    for index in np.flatnonzero(is_forfeited):
+        game.forfeit(states[index])
+        returns[index] += states["rewards"][index, :players]
+    returns[~(states["terminated"] | states["truncated"])] = np.nan
+    return _Outcome(seats, public_moves, returns, states["truncated"], is_forfeited)
+
+
+@functools.cache
+def _game_player(game: Game) -> Callable[..., None]:
+    apply, report, all_are_public = game.apply, game.events.report, game.events is NO_EVENTS
+
+    @kernel
+    def play_games(
+        states: Array,
+        starts: Array,
+        actions: Array,
+        events: Array,
+        seats: Array,
+        public_moves: Array,
+        returns: Array,
+    ) -> None:
+        for index in range(len(states)):
+            state, so_far = states[index], 0
+            for row in range(starts[index], starts[index + 1]):
+                seats[row], public_moves[row] = state.seat, so_far
+                apply(state, actions[row])
+                # A move is public if a spectator learns of it.
+                is_told = report(state, seats[row], actions[row], PUBLIC, events) > 0
+                so_far += is_told or all_are_public
+                for seat in range(state.players):
+                    returns[index, seat] += state.rewards[seat]
+
+    return play_games
+
+
+@functools.cache
+def _row_observer(
+    game: Game, before: Callable[..., None], after: Callable[..., None]
+) -> Callable[..., None]:
+    apply, observe, record = game.apply, game.observe, recorder_for(game.events).record
+
+    @kernel
+    def observe_rows(
+        states: Array,
+        history: History,
+        games: Array,
+        places: Array,
+        actions: Array,
+        observations: Array,
+        masks: Array,
+        histories: Array,
+        notes: Array,
+    ) -> None:
+        for row in range(len(actions)):
+            state = states[games[row]]
+            if history.length and places[row] == 0:
+                record(state, 0, NEW_GAME, history, 0)
+            seat = state.seat
+            observe(state, seat, observations[row])
+            copy(masks[row], state.legal)
+            before(state, notes[row])
+            apply(state, actions[row])
+            after(state, notes[row])
+            if history.length:
+                recall(history, 0, seat, histories[row])
+                record(state, seat, actions[row], history, 0)
+
+    return observe_rows
 
 
 def _table(columns: dict[str, Any]) -> Any:
@@ -109,7 +172,8 @@ def _table(columns: dict[str, Any]) -> Any:
 
 def _column(values: Array, kind: Kind) -> Any:
     if kind == "hands":
-        return _lists(values)
+        # Of any length, as one dataset may hold tables of several sizes.
+        return _lists(values).cast(pa.list_(pa.int64()))
     if kind == "card":
         return _named(values, CARD_NAMES)
     is_null = values == NULL
@@ -122,53 +186,19 @@ def _column(values: Array, kind: Kind) -> Any:
     return pa.ListArray.from_arrays(ends, names, mask=pa.array(is_null))
 
 
+def _coded(texts: Sequence[Sequence[str | None]]) -> tuple[Array, list[str]]:
+    """The distinct texts in order, and each one's index among them or `NULL`."""
+    words = sorted({text for row in texts for text in row if text is not None})
+    codes = {None: NULL} | {text: code for code, text in enumerate(words)}
+    return np.array([[codes[text] for text in row] for row in texts]), [*map(printable, words)]
+
+
 def _named(indices: Array, names: Sequence[str]) -> Any:
-    return pa.DictionaryArray.from_arrays(indices.astype(np.int32), names, mask=indices == NULL)
+    words = pa.array(names, pa.string())
+    return pa.DictionaryArray.from_arrays(indices.astype(np.int32), words, mask=indices == NULL)
 
 
 def _lists(rows: Array) -> Any:
     values = pa.array(rows.ravel())
-    kind = pa.list_(pa.field("element", values.type, nullable=False), rows[0].size)
+    kind = pa.list_(pa.field("element", values.type, nullable=False), math.prod(rows.shape[1:]))
     return pa.FixedSizeListArray.from_arrays(values, type=kind)
-
-
-@functools.cache
-def _replayer(
-    game: Game, before: Callable[..., None], after: Callable[..., None]
-) -> Callable[..., None]:
-    start, apply, observe = game.start, game.apply, game.observe
-    record = recorder_for(game.events).record
-
-    @kernel
-    def replay(
-        states: Array,
-        history: History,
-        key: np.uint64,
-        deals: Array,
-        steps: Array,
-        actions: Array,
-        observations: Array,
-        masks: Array,
-        histories: Array,
-        notes: Array,
-    ) -> None:
-        state = states[0]
-        for row in range(len(actions)):
-            if steps[row] == 0:
-                seed_tables(states, key, deals[row])
-                start(state, state.players - 1)
-                if history.length:
-                    record(state, 0, NEW_GAME, history, 0)
-            seat = notes[row].seat = state.seat
-            observe(state, seat, observations[row])
-            copy(masks[row], state.legal)
-            before(state, notes[row])
-            if actions[row] == _FORCED:
-                actions[row] = forced_action(state)
-            apply(state, actions[row])
-            after(state, notes[row])
-            if history.length:
-                recall(history, 0, seat, histories[row])
-                record(state, seat, actions[row], history, 0)
-
-    return replay

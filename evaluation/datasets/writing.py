@@ -1,42 +1,31 @@
-"""Agents' games as Parquet files, one row a decision."""
+"""A dataset from agents' games, which can be stopped and resumed."""
 
-import collections
 import dataclasses
 import os
-from collections.abc import Iterable
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from ...agents.loop import GameLoop, Moves, Watcher
 from ...agents.registry import AgentSpec
-from ...common.documents import new_folder, to_json
-from ...common.extras import needs_extra
-from ...common.files import users_path, write_atomically
+from ...agents.schedule import Schedule
+from ...common.arrays import Array
+from ...common.jobs.stopping import held_signals
+from ...common.progress import games_bar
+from ...envs.core.events import FORFEITED
 from ...envs.core.game import GameRules, game_of
 from ...envs.core.history import checked_length
-from ..arena import play_compiled
+from ...envs.core.tables import Tables
 from ..entrants import entrants_of
-from ..games import Moves
-from ..matches import Sitting, checked_seed, games_bar, whole_series
-from ..stepwise import Stepwise
+from ..matches import MatchPlan, checked_seed, whole_series
+from ..player_counts import PlayerCounts
+from .folder import GAMES_A_FILE, Contents, Counts, DatasetFolder, added_counts
+from .folder import Dataset as Dataset
+from .logs import LoggedGames, MoveLog, logs_of
 
-MANIFEST = "_dataset.json"
-"""Parquet's readers pass over names that begin with `_` or `.`."""
-_GAMES_A_FILE = 4096
-
-
-@dataclasses.dataclass(frozen=True)
-class Dataset:
-    """What was written. It can stand for its folder: `pandas.read_parquet(dataset)`."""
-
-    folder: Path
-    games: int
-    decisions: int
-    counts: dict[str, dict[str, int]]
-    """For each player: its moves, its forfeits and what it counted itself."""
-
-    def __fspath__(self) -> str:
-        return os.fspath(self.folder)
+# What a kill or a power cut can cost, beside the games in play.
+_SECONDS_BETWEEN_SAVES = 30
 
 
 def write_dataset(
@@ -48,63 +37,123 @@ def write_dataset(
     *,
     history: int | None = None,
     series: int = 1,
+    resume: bool = False,
     progress: bool | None = None,
 ) -> Dataset:
     """Play `games` games, each on a deal of its own, and write them to the new folder `out`.
 
     One agent plays itself, and several take random seats. `history` adds that many events to
-    each row. After an error or an interruption, the folder holds whole files of whole games.
+    each row. After an error or an interruption the folder holds the games that were finished,
+    and the same call with `resume=True` plays the rest.
     """
-    with needs_extra("datasets", "writing a dataset"):
-        from .decisions import decisions, write_parquet
-
     game, history, seed = game_of(rules), checked_length(rules, history), checked_seed(seed)
     games, listed = whole_series(games, series), isinstance(agents, list | tuple)
     specs, names = entrants_of(agents if listed else [agents], rules, seed, fewest=1)  # type: ignore[arg-type, list-item]
-    about = {
-        "game": game.name,
-        "game_version": game.version,
-        "rules": dataclasses.asdict(rules),
-        "agents": names,
-        "seed": seed,
-        "series": int(series),
-        "history": history,
-        "layout": {name: [span.start, span.stop] for name, span in game.layout.items()},
-        "event_layout": dict(game.events.layout),
-    }
-    description = to_json("dataset", about, indent=None)
-    new_folder(folder := users_path(out))
-    size, rows = whole_series(_GAMES_A_FILE, series), 0
-    counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    folder = DatasetFolder(
+        out,
+        game,
+        rules=dataclasses.asdict(rules),
+        agents=names,
+        seed=seed,
+        series=int(series),
+        history=history,
+        planned_games=games,
+    )
+    size = whole_series(GAMES_A_FILE, series)
+    with (
+        held_signals(pass_on_sigterm=True) as signals,
+        folder.opened(resume),
+        games_bar(games, progress) as on_games,
+    ):
+        for index, first in enumerate(range(0, games, size)):
+            deals, done = min(size, games - first), len(folder.contents(index).games)
+            on_games(done)
+            if done < deals:
+                plan = MatchPlan(
+                    tuple(specs), rules, deals, seed, True, first_deal=first, series=int(series)
+                )
+                block = _Block(folder, index, plan.schedule(is_rotated=False), names, on_games)
+                block.play(stop=lambda: signals)
+            if signals:
+                raise KeyboardInterrupt
+    return folder.dataset()
 
-    def describe(done: int) -> None:
-        state = {"complete": done == games, "games": done, "decisions": rows, "counts": counts}
-        write_atomically(folder / MANIFEST, to_json("dataset", about | state), durable=False)
 
-    describe(0)
-    with games_bar(games, progress) as on_games:
-        for first in range(0, games, size):
-            part = Sitting(
-                tuple(specs), rules, min(size, games - first), seed, True, first, int(series)
-            )
-            seated = dataclasses.replace(part.seated(), is_rotated=False)
-            for agent, name in zip(seated.agents, names, strict=True):
-                agent.name = name
-            log: list[Moves] = []
-            if seated.are_plain:
-                played, failure = play_compiled(seated, log.append), None
-                on_games(part.deals)
-            else:
-                stepwise = Stepwise(seated, on_moves=log.append, on_games=on_games)
-                (seated, played), failure = stepwise.play(), stepwise.failure
-            if done := len(seated.lineups):
-                path = folder / f"part-{first // size:06}.parquet"
-                write_parquet(path, decisions(seated, played, log, history), description)
-                rows += int(played.lengths.sum())
-                for index in np.flatnonzero(played.own_counts.get("moves", ())):
-                    own = {name: int(each[index]) for name, each in played.own_counts.items()}
-                    counts[names[index]].update(own)
-                describe(first + done)
-            if failure:
-                raise failure
-    return Dataset(folder, games, rows, {name: dict(own) for name, own in counts.items()})
+class _Block(Watcher):
+    """The games of one file. A player's memory is not saved, so a series is kept only whole."""
+
+    def __init__(
+        self,
+        folder: DatasetFolder,
+        index: int,
+        schedule: Schedule,
+        names: Sequence[str],
+        on_games: Callable[[int], None],
+    ) -> None:
+        self._folder, self._index, self._schedule, self._names = folder, index, schedule, names
+        for agent, name in zip(schedule.agents, names, strict=True):
+            agent.name = name
+        self._logs, self._earlier_counts = folder.logs(index), folder.contents(index).counts
+        self._counts, self._saved_at = PlayerCounts(), time.monotonic()
+        self._on_games = on_games
+        self._moves: list[tuple[Array, Array, Array]] = []
+
+    def play(self, stop: Callable[[], object]) -> None:
+        """Play the games that the file lacks. Those that finish are saved, whatever happens."""
+        left = ~np.isin(self._schedule.deals, list(self._logs))
+        deals, lineups = self._schedule.deals[left], self._schedule.lineups[left]
+        schedule = dataclasses.replace(self._schedule, deals=deals, lineups=lineups)
+        loop = GameLoop(schedule, [self, self._counts])
+        try:
+            loop.play(stop)
+        finally:
+            self._save(loop)
+
+    def before(self, loop: GameLoop, moves: Moves) -> None:
+        chances = moves.probabilities[np.arange(len(moves.rows)), moves.actions]
+        # The loop gives a player's moves no probability.
+        self._moves.append((moves.games, moves.actions, np.where(chances, chances, np.nan)))
+        if time.monotonic() > self._saved_at + _SECONDS_BETWEEN_SAVES:
+            self._save(loop)
+
+    def ended(self, loop: GameLoop, rows: Array) -> None:
+        self._on_games(len(rows))
+
+    def _save(self, loop: GameLoop) -> None:
+        schedule = loop.schedule
+        whole = np.asarray(loop.has_ended.reshape(-1, schedule.series).all(axis=1))
+        is_new = whole.repeat(schedule.series) & ~np.isin(schedule.deals, list(self._logs))
+        if is_new.any():
+            logs = self._logs | self._new_logs(schedule, np.flatnonzero(is_new))
+            numbers = sorted(logs)
+            contents = Contents(numbers, self._counts_in(whole))
+            self._folder.write(self._index, contents, [self._logged(numbers, logs)])
+            self._logs = logs
+        self._saved_at = time.monotonic()
+
+    def _new_logs(self, schedule: Schedule, finished: Array) -> dict[int, MoveLog]:
+        games, actions, chances = map(np.concatenate, zip(*self._moves, strict=True))
+        is_forfeit = actions == FORFEITED
+        order = np.argsort(games, kind="stable")
+        order = order[~is_forfeit[order]]
+        logs = logs_of(finished, games[order], actions[order], chances[order], games[is_forfeit])
+        return dict(zip(schedule.deals[finished].tolist(), logs, strict=True))
+
+    def _counts_in(self, whole_series: Array) -> Counts:
+        """What the file's players have counted, in these series and before the job was resumed."""
+        totals = {name: each[whole_series].sum(0) for name, each in self._counts.by_block.items()}
+        new = (
+            {self._names[agent]: {name: int(each[agent]) for name, each in totals.items()}}
+            for agent in np.flatnonzero(totals.get("moves", ())).tolist()
+        )
+        return added_counts([self._earlier_counts, *new])
+
+    def _logged(self, numbers: list[int], logs: dict[int, MoveLog]) -> LoggedGames:
+        schedule, first = self._schedule, int(self._schedule.deals[0])
+        tables = Tables(schedule.rules, len(schedule), schedule.seed, first)
+        tables.start(rows := np.array(numbers) - first)
+        agents = [[self._names[owner] for owner in row] for row in schedule.owners[rows].tolist()]
+        ordered = [logs[number] for number in numbers]
+        return LoggedGames(
+            schedule.rules, rows + first, tables.states[rows], ordered, {"agent": agents}
+        )

@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import tracemalloc
 from pathlib import Path
 
@@ -15,16 +17,16 @@ from jugurk.envs import agurk, jug
 from jugurk.envs.core.cards import CARD_NAMES
 from jugurk.envs.core.tables import Tables
 from jugurk.evaluation import write_dataset
-from jugurk.evaluation.datasets import decisions
-from jugurk.evaluation.datasets import writing as dataset
+from jugurk.evaluation.datasets import decisions, writing
+from jugurk.evaluation.datasets.folder import describe_dataset
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "dataset-v1"
+SAMPLES = Path(__file__).parents[1] / "samples"
 SHORT = agurk.Rules(players=2, cards=3, rounds=1)
 
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(dataset, "_GAMES_A_FILE", 4)
+    monkeypatch.setattr(writing, "GAMES_A_FILE", 4)
     monkeypatch.setattr(decisions, "_BYTES_A_TABLE", 20_000)
 
 
@@ -41,9 +43,12 @@ def test_each_row_is_what_its_seat_saw_and_did(game, third, tmp_path):
     for number, rows in frame.groupby("game"):
         tables, returns = Tables(rules, 1, 3, first_table=number, history=5), np.zeros(3)
         tables.start(one := tables.all_rows)
+        public_moves = 0
         for step, row in enumerate(rows.itertuples()):
             seen, state = tables.observe(one), tables.states[0]
-            assert (row.step, row.seat) == (step, state["seat"])
+            assert (row.true_step, row.seat) == (step, state["seat"])
+            assert (row.step, row.move_number) == (public_moves, public_moves + 1)
+            public_moves += not row.move.startswith("pick")
             assert row.move == game.GAME.action_names(rules)[row.action]
             assert row.true_hands.tolist() == np.roll(state["hands"][:3], -row.seat).tolist()
             np.testing.assert_array_equal([row.observation], seen[0])
@@ -58,6 +63,9 @@ def test_each_row_is_what_its_seat_saw_and_did(game, third, tmp_path):
             returns += state["rewards"][:3]
         assert not state["legal"].any()
         np.testing.assert_allclose(rows["return"], returns[rows.seat])
+        assert (rows.true_truncated == state["truncated"]).all()
+    assert frame.true_truncated.any() == (game is jug)
+    assert not frame.true_forfeited.any()
 
 
 @pytest.mark.parametrize("variant", ["several", "hide"])
@@ -84,37 +92,141 @@ def test_each_lay_and_its_answer_carry_the_claim_and_the_truth(variant, tmp_path
     assert len(kinds) >= 3
 
 
-@pytest.mark.usefixtures("small_pieces")
-def test_an_interruption_leaves_whole_files_of_whole_games(tmp_path, monkeypatch):
+class Moody(entrants.Drifter):
+    """Remembers, counts and sometimes gives up. It calls `on_game` as each of its games ends."""
+
+    on_game = staticmethod(lambda: None)
+
+    def __init__(self, rules, seed):
+        super().__init__(rules, seed)
+        self.counts = {"finished": 0}
+
+    def choose(self, view, events, legal):
+        if self.generator.random() < 0.1:
+            raise agents.Forfeit("bored")
+        return super().choose(view, events, legal)
+
+    def finish(self, events, reward):
+        super().finish(events, reward)
+        self.counts["finished"] += 1
+        self.on_game()
+
+
+def _raise(error):
+    raise error
+
+
+def _terminate():
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@pytest.fixture
+def exit_on_sigterm():
+    before = signal.signal(signal.SIGTERM, lambda *_: _raise(SystemExit))
+    yield
+    signal.signal(signal.SIGTERM, before)
+
+
+@pytest.mark.parametrize(
+    ("stop", "error"),
+    [
+        (lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
+        (_terminate, SystemExit),
+        (lambda: _raise(KeyboardInterrupt), KeyboardInterrupt),
+        (lambda: _raise(RuntimeError), agents.AgentError),
+    ],
+    ids=["Ctrl-C", "SIGTERM", "a second Ctrl-C", "a failure"],
+)
+@pytest.mark.parametrize("series", [1, 2])
+@pytest.mark.usefixtures("exit_on_sigterm")
+def test_a_stopped_dataset_keeps_its_games_and_resumes_to_the_same_files(
+    stop, error, series, tmp_path, monkeypatch
+):
+    def write(name, **options):
+        return write_dataset(
+            [Moody, "random"], SHORT, tmp_path / name, 60, history=2, series=series, **options
+        )
+
+    monkeypatch.setattr(writing, "GAMES_A_FILE", 24)
+    whole, ended = write("whole"), []
+
+    def on_game():
+        ended.append(1)
+        if len(ended) == 40:
+            stop()
+
+    monkeypatch.setattr(Moody, "on_game", staticmethod(on_game))
+    with pytest.raises(error):
+        write("stopped")
+    about, frame = describe_dataset(tmp_path / "stopped"), pd.read_parquet(whole)
+    assert not about["complete"]
+    assert 24 < about["games"] <= 48
+    kept = pd.read_parquet(tmp_path / "stopped")
+    same = frame[frame.game.isin(kept.game)].reset_index(drop=True)
+    pd.testing.assert_frame_equal(kept, same)
+    with pytest.raises(FileExistsError, match="--resume"):
+        write("stopped")
+    ended[:] = [1] * 100
+    resumed = write("stopped", resume=True)
+    assert len(ended) - 100 == 60 - about["games"]
+    assert (resumed.games, resumed.counts) == (60, whole.counts)
+    assert whole.counts["Moody"]["finished"] == 60
+    assert whole.counts["Moody"]["forfeits"] > frame[frame.true_forfeited].game.nunique() > 0
+    for file in whole.folder.glob("*.parquet"):
+        assert file.read_bytes() == (resumed.folder / file.name).read_bytes()
+
+
+def test_a_slow_players_games_are_saved_as_it_goes(tmp_path, monkeypatch):
+    saved = []
+
+    class Peeking(entrants.First):
+        def finish(self, events, reward):
+            saved.append(len(list(tmp_path.glob("*.parquet"))) and len(pd.read_parquet(tmp_path)))
+
+    monkeypatch.setattr(writing, "_SECONDS_BETWEEN_SAVES", 0)
+    write_dataset(Peeking, SHORT, tmp_path, 4, series=2)
+    write_dataset(Peeking, SHORT, tmp_path, 4, series=2, resume=True)
+    assert len(saved) == 8
+    assert saved[-1] == 8
+
+
+def test_a_failed_write_leaves_the_file_as_it_was(tmp_path, monkeypatch):
     write = pq.ParquetWriter.write_table
 
-    def interrupted(writer, table):
+    def full_disk(writer, table):
         write(writer, table)
         if table["game"][0].as_py() == 8:
-            raise KeyboardInterrupt
+            raise OSError
 
-    monkeypatch.setattr(pq.ParquetWriter, "write_table", interrupted)
-    with pytest.raises(KeyboardInterrupt):
+    monkeypatch.setattr(writing, "GAMES_A_FILE", 4)
+    monkeypatch.setattr(pq.ParquetWriter, "write_table", full_disk)
+    with pytest.raises(OSError):  # noqa: PT011
         write_dataset("random", SHORT, tmp_path, 100)
-    about = json.loads((tmp_path / "_dataset.json").read_text())
+    about = describe_dataset(tmp_path)
     assert (about["complete"], about["games"], about["decisions"]) == (False, 8, 32)
     assert len(pd.read_parquet(tmp_path)) == 32
-    assert len(list(tmp_path.iterdir())) == 3
+    assert {file.suffix for file in tmp_path.iterdir() if file.stat().st_size} == {".parquet"}
 
 
-def test_the_games_before_a_players_failure_are_kept(tmp_path):
-    class Allergic(entrants.First):
-        def choose(self, view, events, legal):
-            return None if "AS" in view.hand else legal[0]
+@pytest.mark.parametrize("change", [{"seed": 1}, {"games": 9}, {"history": 1}, {"agents": "saver"}])
+def test_another_plan_is_not_resumed(change, tmp_path):
+    plan = {"agents": "random", "rules": SHORT, "out": tmp_path, "games": 2, "resume": True}
+    write_dataset(**plan)
+    with pytest.raises(ValueError, match=f"cannot resume .*{next(iter(change))}"):
+        write_dataset(**plan | change)
 
-    with pytest.raises(agents.AgentError, match=r"of game \d+, returned None") as caught:
-        write_dataset(Allergic, SHORT, tmp_path, 100, seed=1)
-    failed = int(str(caught.value).split("game ")[1].split(",")[0])
-    assert pd.read_parquet(tmp_path).game.tolist() == np.arange(failed).repeat(4).tolist() != []
+
+def test_polars_and_hugging_face_open_the_folder(small_pieces, tmp_path):
+    polars, hugging_face = pytest.importorskip("polars"), pytest.importorskip("datasets")
+    folder = write_dataset("liar", jug.Rules(max_turns=3), tmp_path / "data", 9, history=2).folder
+    moves = pd.read_parquet(folder).move.tolist()
+    assert polars.read_parquet(folder)["move"].to_list() == moves
+    loaded = hugging_face.load_dataset("parquet", data_dir=folder, cache_dir=tmp_path / "cache")
+    assert list(loaded["train"]["move"]) == moves
 
 
 def test_memory_stays_level(tmp_path, monkeypatch):
-    monkeypatch.setattr(dataset, "_GAMES_A_FILE", 256)
+    monkeypatch.setattr(writing, "GAMES_A_FILE", 256)
     monkeypatch.setattr(decisions, "_BYTES_A_TABLE", 200_000)
     peaks = []
     for games in (10, 512, 5120):
@@ -125,16 +237,21 @@ def test_memory_stays_level(tmp_path, monkeypatch):
     assert peaks[2] < 1.2 * peaks[1]
 
 
-def test_the_command_writes_what_the_stored_sample_holds(tmp_path, capsys):
+def test_the_command_writes_what_the_stored_samples_hold(tmp_path, capsys):
     words = "dataset jug heuristic liar --games 2 --seed 1 --history 2 --rules.max-turns 4 --out"
     assert main([*words.split(), str(tmp_path)]) == 0
     assert "from 2 games" in capsys.readouterr().out
-    stored = pd.read_parquet(SAMPLE)
-    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path)[stored.columns], stored)
-    about = json.loads(pq.read_schema(next(tmp_path.glob("*.parquet"))).metadata[b"jugurk"])
-    assert (about["format"], about["version"]) == ("jugurk-dataset", 1)
+    frame = pd.read_parquet(tmp_path)
+    pd.testing.assert_frame_equal(frame, pd.read_parquet(SAMPLES / "dataset-v2"))
+    assert describe_dataset(tmp_path) == describe_dataset(SAMPLES / "dataset-v2")
+    first = pd.read_parquet(SAMPLES / "dataset-v1").rename(columns={"step": "true_step"})
+    pd.testing.assert_frame_equal(frame[first.columns], first)
+    manifest = json.loads((SAMPLES / "dataset-v1" / "_dataset.json").read_text())
+    assert describe_dataset(SAMPLES / "dataset-v1") == manifest
+    assert describe_dataset(tmp_path).items() >= (manifest | {"version": 2}).items()
     assert main([*words.split(), str(tmp_path)]) == 2
-    assert "is not empty" in capsys.readouterr().err
+    assert "--resume" in capsys.readouterr().err
+    assert main([*words.split(), str(tmp_path), "--resume"]) == 0
 
 
 @pytest.mark.parametrize(
@@ -144,6 +261,10 @@ def test_the_command_writes_what_the_stored_sample_holds(tmp_path, capsys):
         ("random --games 0", "games must be from 1"),
         ("random --history 1e6", "history must be from 0"),
         ("random --series 0", "series must be from 1"),
+        ("", "give agents to play, or --replays"),
+        ("random --replays .", "--replays takes no AGENT"),
+        ("--replays . --games 5", "--replays takes no --games"),
+        ("--replays nowhere", "nowhere is not a folder"),
     ],
 )
 def test_a_mistake_gets_one_line_and_makes_no_folder(words, cause, tmp_path, capsys):

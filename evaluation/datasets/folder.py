@@ -1,0 +1,188 @@
+"""A dataset's folder, which holds Parquet files and nothing else.
+
+Polars refuses a folder with any other file in it, even a hidden one, unless that is empty. So
+each file carries the dataset's plan, and its own share of the progress, in its metadata.
+"""
+
+import collections
+import contextlib
+import dataclasses
+import itertools
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...common.documents import read_json, to_json
+from ...common.extras import needs_extra
+from ...common.files import replace_file, users_path
+from ...common.jobs.folder import JobFolder
+from ...envs.core.game import Game
+from .logs import LoggedGames, MoveLog, logs_of
+
+VERSION = 2
+GAMES_A_FILE = 4096
+_MANIFEST_OF_VERSION_1 = "_dataset.json"
+_WRITING = {"compression": "lz4", "write_batch_size": 8192, "data_page_size": 2**18}
+
+Counts = dict[str, dict[str, int]]
+"""For each player: its moves, its forfeits and what it counted itself."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    """What was written. It can stand for its folder: `pandas.read_parquet(dataset)`."""
+
+    folder: Path
+    games: int
+    decisions: int
+    counts: Counts
+    skipped: dict[str, int] = dataclasses.field(default_factory=dict)
+    """How many files in a folder of replays were left out, by the reason."""
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.folder)
+
+
+class Contents(NamedTuple):
+    """What one file holds."""
+
+    games: range | list[int]
+    """Their numbers. A game that was forfeited at once is among them, though it has no row."""
+    counts: Counts
+
+
+def describe_dataset(folder: str | os.PathLike[str]) -> dict[str, Any]:
+    """How a dataset was made, and how much of it has been written."""
+    if (manifest := users_path(folder) / _MANIFEST_OF_VERSION_1).exists():
+        keys = "format version game game_version rules agents seed series history layout"
+        keys += " event_layout complete games decisions counts"
+        return read_json(manifest, "dataset", keys.split())
+    plans, contents, rows = zip(*map(_read_footer, files_of(folder)), strict=True)
+    games = sum(len(each.games) for each in contents)
+    return dict(plans[0]) | {
+        "complete": games == plans[0]["planned_games"],
+        "games": games,
+        "decisions": sum(rows),
+        "counts": added_counts(each.counts for each in contents),
+    }
+
+
+def files_of(folder: str | os.PathLike[str]) -> list[Path]:
+    """In the order of their games."""
+    if not (files := sorted(users_path(folder).glob("part-*.parquet"))):
+        raise ValueError(f"{folder} is not the folder of a dataset: it has no part-*.parquet")
+    return files
+
+
+def added_counts(counts: Iterable[Counts]) -> Counts:
+    totals: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    for name, own in itertools.chain.from_iterable(each.items() for each in counts):
+        totals[name].update(own)
+    return {name: dict(sorted(totals[name].items())) for name in sorted(totals)}
+
+
+def parquet() -> Any:
+    """The module, which only the extra installs."""
+    with needs_extra("datasets", "a dataset"):
+        import pyarrow.parquet
+
+    return pyarrow.parquet
+
+
+class DatasetFolder(JobFolder):
+    """File `n` holds the finished games of the `n`-th block, and is written anew as they grow."""
+
+    def __init__(self, out: str | os.PathLike[str], game: Game, **plan: Any) -> None:
+        parquet()
+        super().__init__(users_path(out), "dataset", plan_file=_file_name(0))
+        layouts = {
+            "layout": {name: [span.start, span.stop] for name, span in game.layout.items()},
+            "event_layout": dict(game.events.layout),
+        }
+        about = {"game": game.name, "game_version": game.version, **plan, **layouts}
+        self._plan = json.loads(to_json("dataset", about, VERSION))
+
+    @contextlib.contextmanager
+    def opened(self, resume: bool) -> Iterator[None]:
+        """Lock the folder and, to resume, check that it was begun with the same plan."""
+        with self.locked(resume):
+            if self.plan_file.exists():
+                recorded = describe_dataset(self.path)
+                for key, wanted in self._plan.items():
+                    self._require_same(key, recorded.get(key), wanted)
+            yield
+
+    def _file(self, block: int) -> Path:
+        return self.path / _file_name(block)
+
+    def contents(self, block: int) -> Contents:
+        path = self._file(block)
+        return _read_footer(path)[1] if path.exists() else Contents([], {})
+
+    def logs(self, block: int) -> dict[int, MoveLog]:
+        """The moves of the games in a block's file, by the games' numbers."""
+        if not (numbers := self.contents(block).games):
+            return {}
+        names = ["game", "action", "probability", "true_forfeited"]
+        table = parquet().read_table(self._file(block), columns=names)
+        games, actions, probabilities, is_forfeited = (table[name].to_numpy() for name in names)
+        # A game without rows was forfeited at its first move.
+        forfeited = np.append(games[is_forfeited], np.setdiff1d(numbers, games))
+        logs = logs_of(np.array(numbers), games, actions, probabilities, forfeited)
+        return dict(zip(numbers, logs, strict=True))
+
+    def write(self, block: int, contents: Contents, games: Iterable[LoggedGames]) -> None:
+        """Put all of these games in the block's file, or leave it as it was."""
+        # Imported here, so that the package loads without the extra.
+        from .decisions import decisions
+
+        tables = (table for each in games for table in decisions(each, self._plan["history"]))
+        path, first, numbers = self._file(block), next(tables), contents.games
+        missing = sorted(set(range(numbers[0], numbers[-1])).difference(numbers))
+        held = {"first": numbers[0], "last": numbers[-1], "missing": missing}
+        footer = self._plan | {"file": held | {"counts": contents.counts}}
+        schema = first.schema.with_metadata({"jugurk": json.dumps(footer)})
+        # Dictionaries and statistics for the long lists would triple the time.
+        short = [field.name for field in schema if not field.type.num_fields]
+        options = {"use_dictionary": short, "write_statistics": short, **_WRITING}
+        partial = path.with_name(f".{path.name}.partial")
+        try:
+            with parquet().ParquetWriter(partial, schema, **options) as writer:
+                for table in itertools.chain([first], tables):
+                    writer.write_table(table)
+            replace_file(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def dataset(self) -> Dataset:
+        about = describe_dataset(self.path)
+        return Dataset(self.path, about["games"], about["decisions"], about["counts"])
+
+
+def _file_name(block: int) -> str:
+    return f"part-{block:06}.parquet"
+
+
+def _read_footer(path: Path) -> tuple[Mapping[str, Any], Contents, int]:
+    """A file's plan, its contents, and its number of rows."""
+    try:
+        footer = parquet().read_metadata(path)
+        plan = json.loads(footer.metadata[b"jugurk"])
+        version, held = plan["version"], plan.pop("file", None)
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is cut short, or is not a file of a jugurk dataset") from error
+    if version == 1:
+        raise ValueError(f"{path.parent} lacks its {_MANIFEST_OF_VERSION_1}")
+    if version != VERSION:
+        raise ValueError(
+            f"{path} has format version {version!r}, and this jugurk reads up to version "
+            f"{VERSION}; upgrade jugurk"
+        )
+    games: range | list[int] = range(held["first"], held["last"] + 1)
+    if held["missing"]:
+        games = sorted(set(games).difference(held["missing"]))
+    return plan, Contents(games, held["counts"]), footer.num_rows
