@@ -5,18 +5,18 @@ import argparse
 from ..evaluation.datasets.folder import Dataset
 from ..evaluation.datasets.replays import dataset_from_replays
 from ..evaluation.datasets.writing import write_dataset
-from .flags import Parser, given, rules_from, typed
-from .jobs import agents_from
+from ..evaluation.entrants import DEFAULT_GAMES, require_games
+from .flags import Parser, given, typed
+from .jobs import add_agents, add_games, agents_from
+from .rules import rules_for
 
 
 def add_arguments(parser: Parser) -> None:
     parser.add_game()
+    add_agents(parser, "one, to play itself, or several", nargs="*")
+    add_games(parser, "games in all")
     add = parser.add_argument
-    add("agents", metavar="AGENT", nargs="*", help="one, to play itself, or several")
-    add("--series", type=typed, default=1, metavar="N", help="games that an agent remembers (1)")
-    add("--network", metavar="MODULE:CLASS", help="for checkpoints of a network of your own")
     add("--replays", metavar="DIR", help="take the games from the replays in and below DIR")
-    add("--games", type=typed, metavar="N", help="games in all (10000)")
     add("--seed", type=int, metavar="S", help="chooses the deals (0)")
     add("--history", type=typed, metavar="N", help="add N events to each row")
     add("--out", metavar="DIR", required=True, help="a new folder for the files")
@@ -35,12 +35,13 @@ def run(arguments: argparse.Namespace) -> None:
 def _played(arguments: argparse.Namespace) -> Dataset:
     if not arguments.agents:
         raise ValueError("give agents to play, or --replays with a folder of games")
-    rules = rules_from(arguments)
+    require_games(arguments.games, arguments.agents)
+    rules = rules_for(arguments, arguments.agents)
     return write_dataset(
         agents_from(arguments, rules),
         rules,
         arguments.out,
-        10_000 if arguments.games is None else arguments.games,
+        arguments.games,
         arguments.seed or 0,
         history=arguments.history,
         series=arguments.series,
@@ -52,7 +53,7 @@ def _played(arguments: argparse.Namespace) -> Dataset:
 def _converted(arguments: argparse.Namespace) -> Dataset:
     for_playing = {
         "AGENT": arguments.agents,
-        "--games": arguments.games is not None,
+        "--games": arguments.games is not DEFAULT_GAMES,
         "--seed": arguments.seed is not None,
         "--series": arguments.series != 1,
         "--network": arguments.network,

@@ -154,6 +154,9 @@ class DatasetFolder(JobFolder):
             with parquet().ParquetWriter(partial, schema, **options) as writer:
                 for table in itertools.chain([first], tables):
                     writer.write_table(table)
+            # Otherwise a power cut could take the games of the file that this one replaces.
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
             replace_file(partial, path)
         finally:
             partial.unlink(missing_ok=True)

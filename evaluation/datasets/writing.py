@@ -4,11 +4,13 @@ import dataclasses
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from ...agents.loop import GameLoop, Moves, Watcher
-from ...agents.registry import AgentSpec
+from ...agents.loop import GameLoop, Moves, Progress, Watcher
+from ...agents.origins import origin_of
+from ...agents.registry import AgentSpec, make
 from ...agents.schedule import Schedule
 from ...common.arrays import Array
 from ...common.jobs.stopping import held_signals
@@ -17,7 +19,7 @@ from ...envs.core.events import FORFEITED
 from ...envs.core.game import GameRules, game_of
 from ...envs.core.history import checked_length
 from ...envs.core.tables import Tables
-from ..entrants import entrants_of
+from ..entrants import DEFAULT_GAMES, entrants_of, require_games
 from ..matches import MatchPlan, checked_seed, whole_series
 from ..player_counts import PlayerCounts
 from .folder import GAMES_A_FILE, Contents, Counts, DatasetFolder, added_counts
@@ -32,7 +34,7 @@ def write_dataset(
     agents: AgentSpec | Iterable[AgentSpec],
     rules: GameRules,
     out: str | os.PathLike[str],
-    games: int = 10_000,
+    games: int = DEFAULT_GAMES,
     seed: int = 0,
     *,
     history: int | None = None,
@@ -47,13 +49,17 @@ def write_dataset(
     and the same call with `resume=True` plays the rest.
     """
     game, history, seed = game_of(rules), checked_length(rules, history), checked_seed(seed)
-    games, listed = whole_series(games, series), isinstance(agents, list | tuple)
-    specs, names = entrants_of(agents if listed else [agents], rules, seed, fewest=1)  # type: ignore[arg-type, list-item]
+    listed: Any = agents if isinstance(agents, list | tuple) else [agents]
+    require_games(games, listed)
+    games = whole_series(games, series)
+    specs, names = entrants_of(listed, rules, seed, fewest=1)
+    origins = [origin_of(make(spec, rules, seed)) for spec in specs]
     folder = DatasetFolder(
         out,
         game,
         rules=dataclasses.asdict(rules),
         agents=names,
+        checksums={name: each.checksum for name, each in zip(names, origins, strict=True) if each},
         seed=seed,
         series=int(series),
         history=history,
@@ -72,8 +78,8 @@ def write_dataset(
                 plan = MatchPlan(
                     tuple(specs), rules, deals, seed, True, first_deal=first, series=int(series)
                 )
-                block = _Block(folder, index, plan.schedule(is_rotated=False), names, on_games)
-                block.play(stop=lambda: signals)
+                block = _Block(folder, index, plan.schedule(is_rotated=False), names)
+                block.play(on_games, stop=lambda: signals)
             if signals:
                 raise KeyboardInterrupt
     return folder.dataset()
@@ -83,27 +89,22 @@ class _Block(Watcher):
     """The games of one file. A player's memory is not saved, so a series is kept only whole."""
 
     def __init__(
-        self,
-        folder: DatasetFolder,
-        index: int,
-        schedule: Schedule,
-        names: Sequence[str],
-        on_games: Callable[[int], None],
+        self, folder: DatasetFolder, index: int, schedule: Schedule, names: Sequence[str]
     ) -> None:
         self._folder, self._index, self._schedule, self._names = folder, index, schedule, names
         for agent, name in zip(schedule.agents, names, strict=True):
             agent.name = name
         self._logs, self._earlier_counts = folder.logs(index), folder.contents(index).counts
         self._counts, self._saved_at = PlayerCounts(), time.monotonic()
-        self._on_games = on_games
         self._moves: list[tuple[Array, Array, Array]] = []
 
-    def play(self, stop: Callable[[], object]) -> None:
+    def play(self, on_games: Callable[[int], None], stop: Callable[[], object]) -> None:
         """Play the games that the file lacks. Those that finish are saved, whatever happens."""
         left = ~np.isin(self._schedule.deals, list(self._logs))
         deals, lineups = self._schedule.deals[left], self._schedule.lineups[left]
         schedule = dataclasses.replace(self._schedule, deals=deals, lineups=lineups)
-        loop = GameLoop(schedule, [self, self._counts])
+        counters = [self._counts] if any(each.is_player for each in schedule.agents) else []
+        loop = GameLoop(schedule, [self, *counters, Progress(on_games)])
         try:
             loop.play(stop)
         finally:
@@ -115,9 +116,6 @@ class _Block(Watcher):
         self._moves.append((moves.games, moves.actions, np.where(chances, chances, np.nan)))
         if time.monotonic() > self._saved_at + _SECONDS_BETWEEN_SAVES:
             self._save(loop)
-
-    def ended(self, loop: GameLoop, rows: Array) -> None:
-        self._on_games(len(rows))
 
     def _save(self, loop: GameLoop) -> None:
         schedule = loop.schedule

@@ -19,7 +19,7 @@ AGENTS = ["heuristic", "trained-v0"]
 
 def lays(agent: str, out: Path, games: int, seed: int) -> tuple[Any, Any, Any]:
     """The clues that each answering seat had, whether the lay was a lie, and its game."""
-    dataset = write_dataset(agent, jug.Rules(), out / f"{agent}-{seed}", games, seed)
+    dataset = write_dataset(agent, jug.Rules(), out / f"{agent}-{seed}", games, seed, resume=True)
     rows = pd.read_parquet(dataset, filters=[("answering", "==", True)])
     observations = np.stack(rows.observation)
     seen = {name: observations[:, place] for name, place in jug.layout.items()}

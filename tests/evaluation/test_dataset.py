@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import signal
@@ -12,6 +13,7 @@ import pytest
 from playing import each_game
 
 from jugurk import agents
+from jugurk.agents.neural.checkpoint import Checkpoint
 from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.cards import CARD_NAMES
@@ -216,6 +218,18 @@ def test_another_plan_is_not_resumed(change, tmp_path):
         write_dataset(**plan | change)
 
 
+def test_a_checkpoint_brings_its_rules_and_cannot_be_changed_for_a_resume(tmp_path, capsys):
+    saved = agents.make("trained", agurk.Rules()).policy.checkpoint
+    header = dataclasses.replace(saved.header, rules=[dataclasses.asdict(SHORT)])
+    dataclasses.replace(saved, header=header).save(file := tmp_path / "agent.safetensors")
+    words = ["dataset", "agurk", str(file), "--games", "2", "--out", str(tmp_path / "out")]
+    assert main(words) == 0
+    assert describe_dataset(tmp_path / "out")["rules"] == dataclasses.asdict(SHORT)
+    Checkpoint(header, {name: -array for name, array in saved.arrays.items()}).save(file)
+    assert main([*words, "--resume"]) == 2
+    assert "was started with checksums" in capsys.readouterr().err
+
+
 def test_polars_and_hugging_face_open_the_folder(small_pieces, tmp_path):
     polars, hugging_face = pytest.importorskip("polars"), pytest.importorskip("datasets")
     folder = write_dataset("liar", jug.Rules(max_turns=3), tmp_path / "data", 9, history=2).folder
@@ -261,13 +275,16 @@ def test_the_command_writes_what_the_stored_samples_hold(tmp_path, capsys):
         ("random --games 0", "games must be from 1"),
         ("random --history 1e6", "history must be from 0"),
         ("random --series 0", "series must be from 1"),
+        ("chat@model", "say how many to play"),
         ("", "give agents to play, or --replays"),
         ("random --replays .", "--replays takes no AGENT"),
         ("--replays . --games 5", "--replays takes no --games"),
         ("--replays nowhere", "nowhere is not a folder"),
     ],
 )
-def test_a_mistake_gets_one_line_and_makes_no_folder(words, cause, tmp_path, capsys):
+def test_a_mistake_gets_one_line_and_makes_no_folder(words, cause, tmp_path, capsys, monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
     assert main(["dataset", "jug", *words.split(), "--out", str(tmp_path / "out")]) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()

@@ -12,10 +12,10 @@ from jugurk.envs import agurk, jug
 from jugurk.envs.core.board import Deal
 from jugurk.envs.core.replay import VISITOR, Move, Replay
 from jugurk.evaluation import write_dataset
-from jugurk.evaluation.datasets.reading import Selection
+from jugurk.evaluation.datasets.reading import Rows, Selection
 from jugurk.evaluation.datasets.replays import dataset_from_replays
 from jugurk.training import exploit, fitting, train
-from jugurk.training.clone import clone
+from jugurk.training.clone import _credit, clone
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SHORT = agurk.Rules(players=2, cards=5, rounds=1)
@@ -65,6 +65,12 @@ def test_the_accuracy_is_of_games_that_it_did_not_learn_from(tmp_path, monkeypat
     # Without early stopping it knows its own rows by heart, and random moves are still a guess.
     assert 0.15 < result.accuracy < 0.55
     assert 0.15 < result.baseline_accuracy < 0.55
+
+
+def test_tied_moves_share_the_credit_and_illegal_ones_get_none():
+    masks = np.array([[0, 1, 1, 1], [0, 1, 1, 1], [1, 1, 1, 0], [0, 0, 1, 1]])
+    rows = Rows(None, None, masks, None, actions=np.array([1, 3, 1, 2]), returns=None)
+    assert _credit(np.array([0.9, 0.5, 0.5, 0.1]), rows).tolist() == [0.5, 0, 0, 1]
 
 
 def test_moves_that_the_encoding_lacks_are_counted_or_bring_another_encoding(tmp_path):
