@@ -16,9 +16,9 @@ class Origin(NamedTuple):
     trained_for: list[GameRules]
 
 
-def origin_of(agent: Agent) -> Origin | None:
-    """`None` for an agent that is no checkpoint."""
-    saved = getattr(agent.policy, "checkpoint", None)
+def origin_of(agent: object) -> Origin | None:
+    """`None` for an agent that is no checkpoint. A name must have been through `read_once`."""
+    saved = getattr(agent.policy if isinstance(agent, Agent) else agent, "checkpoint", None)
     if not isinstance(saved, Checkpoint):
         return None
     return Origin(_checksum(saved), saved.header.steps, trained_for(saved))

@@ -123,9 +123,11 @@ def _split_options(agent: str | os.PathLike[str]) -> tuple[str | os.PathLike[str
 
     A file's name may hold such text, and a language model reads its own options.
     """
-    if not isinstance(agent, str) or os.path.exists(users_path(agent)) or is_model(agent):
+    if not isinstance(agent, str) or is_model(agent):
         return agent, {}
-    source, *pairs = _BEFORE_AN_OPTION.split(agent)
+    cuts = [*(comma.start() for comma in _BEFORE_AN_OPTION.finditer(agent)), len(agent)]
+    end = max((cut for cut in cuts if os.path.exists(users_path(agent[:cut]))), default=cuts[0])
+    source, pairs = agent[:end], _BEFORE_AN_OPTION.split(agent[end:])[1:]
     options: dict[str, Any] = {}
     for key, _, text in (pair.partition("=") for pair in pairs):
         if (key := key.strip()) in options:

@@ -4,9 +4,10 @@ import argparse
 import sys
 
 from ..agents.registry import read_once
+from ..common.documents import printable
 from ..envs.core.words import counted
 from ..evaluation import Tournament, TournamentError, play_tournament
-from ..evaluation.tournament.display import headline, sections
+from ..evaluation.tournament.display import headline, legend, sections, subtitle
 from ..evaluation.tournament.standings import verdict
 from .flags import Parser
 from .jobs import add_agents, add_games, add_job_flags, agents_from, print_tables
@@ -63,4 +64,5 @@ def _show(tournament: Tournament, arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(tournament.to_json(), end="")
     else:
-        print_tables(headline(tournament), sections(tournament), verdict(tournament))
+        lines = headline(tournament), subtitle(tournament), legend(tournament)
+        print_tables("\n".join(map(printable, lines)), sections(tournament), verdict(tournament))

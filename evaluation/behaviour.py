@@ -40,8 +40,6 @@ class Behaviour(NamedTuple):
     rates: Mapping[str, Rate]
     tally_event: Callable[[Record, Record, Array, Array], None] = _ignore_event
     """`tally_event(state, event, owners, counts)`: each of its events, with every card known."""
-    later_rates: tuple[str, ...] = ()
-    """Those whose counts are not in the first version of a tournament's progress files."""
 
     @property
     def count_type(self) -> np.dtype[np.void]:

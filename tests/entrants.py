@@ -130,3 +130,13 @@ class Deluded(Even):
     def values(self, observations, masks, histories):
         whims = np.random.default_rng(0).normal(size=observations.shape[1])
         return 1 + np.tanh(observations @ whims) + histories[:, -1, 2] / 52
+
+
+class Misspelt(First):
+    def choose(self, view, events, legal):
+        return view.hnad
+
+
+def model(rules, seed, model):
+    """Stands in for the factory behind `chat@MODEL`."""
+    return First()

@@ -74,5 +74,4 @@ BEHAVIOUR = Behaviour(
         "truncated": Rate("truncated", "games", "games that reached max_turns"),
     },
     tally_event=_tally_event,
-    later_rates=("needless_lies", "unpunished", "missed_lies"),
 )

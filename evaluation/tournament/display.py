@@ -100,6 +100,15 @@ def subtitle(tournament: Tournament) -> str:
     return text
 
 
+def legend(tournament: Tournament) -> str:
+    players = tournament.rules["players"]
+    return (
+        "A return is the sum of an agent's rewards in a game, given here as a mean over the games. "
+        f"Among equal agents it is 0, and an even share of the wins is {1 / players:.1%} "
+        f"at {players} seats."
+    )
+
+
 def unusual_options(rules: GameRules) -> str:
     """In short: how these rules differ from the usual ones."""
     return _changes(rules.game, vars(rules))
@@ -127,6 +136,7 @@ def sections(tournament: Tournament) -> list[Section]:
         ),
         _counts(in_order(tournament, tournament.counts)),
         _behaviour(tournament),
+        _checkpoints(tournament),
     ]
     return [table for table in tables if table.rows]
 
@@ -205,6 +215,26 @@ def _behaviour(tournament: Tournament) -> Section:
             for row in in_order(tournament, tournament.behaviour)
             if rates
         ],
+    )
+
+
+def _checkpoints(tournament: Tournament) -> Section:
+    return Section(
+        "Checkpoints",
+        f"What each network was trained for, and the start of its checksum. "
+        f"The games were played by jugurk {tournament.package_version}.",
+        ["agent", "trained for", "these rules", "steps", "checksum"],
+        [
+            [
+                row["agent"],
+                " or ".join(_changes(tournament.game, rules) for rules in row["trained_for"]),
+                "yes" if tournament.rules in row["trained_for"] else "no",
+                f"{row['steps']:,}",
+                row["checksum"][:12],
+            ]
+            for row in tournament.checkpoints
+        ],
+        labels=2,
     )
 
 

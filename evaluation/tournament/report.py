@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from ...common.documents import RESULTS_FILE, printable, to_csv
 from ...common.files import write_atomically
 from ..plots import plot_behaviour, plot_matrix, plot_ratings
-from .display import headline, sections, subtitle
+from .display import headline, legend, sections, subtitle
 from .results import Tournament
 from .standings import verdict
 
@@ -38,6 +38,7 @@ def _page(tournament: Tournament) -> str:
     return environment.from_string(source).render(
         headline=headline(tournament),
         subtitle=subtitle(tournament),
+        legend=legend(tournament),
         verdict=verdict(tournament),
         sections=tables,
         pictures={title: _embedded(_PLOTS[title](tournament)) for title in titles},

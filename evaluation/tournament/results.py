@@ -10,6 +10,9 @@ import numpy as np
 
 from ...common.arrays import Array
 from ...common.documents import Row, path_of_results, read_json, to_json
+from .schema import check_tournament
+
+VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Tournament:
     """For each player, over all its games: its moves, its forfeits and what it counted itself."""
     baseline: str | None = None
     """The agent whose values took luck out of the returns."""
+    checkpoints: list[Row] = dataclasses.field(default_factory=list)
+    """For each agent that is one: its `checksum`, `steps` and the rules it was `trained_for`."""
+    package_version: str | None = None
+    """Of the jugurk that made these tables."""
 
     def matrix(self, column: str = "mean_return") -> Array:
         """A column of `results` as [agent, opponent], with NaN where there was no pairing."""
@@ -48,11 +55,17 @@ class Tournament:
         return matrix
 
     def to_json(self) -> str:
-        return to_json("tournament", vars(self))
+        return to_json("tournament", vars(self), VERSION)
 
 
 def load_tournament(path: str | os.PathLike[str]) -> Tournament:
     """Read what `--json` printed, or a folder that `--out` wrote."""
     keys = [field.name for field in dataclasses.fields(Tournament)]
     later: dict[str, Any] = {"series": 1, "counts": [], "baseline": None}
-    return Tournament(**read_json(path_of_results(path), "tournament", keys, **later))
+    later |= {"checkpoints": [], "package_version": None}
+    document = read_json(path := path_of_results(path), "tournament", keys, VERSION, **later)
+    try:
+        check_tournament(document)
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    return Tournament(**document)

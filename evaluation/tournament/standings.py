@@ -20,9 +20,8 @@ def best_first(tournament: Tournament) -> list[int]:
 def in_order(tournament: Tournament, rows: list[Row]) -> list[Row]:
     """A table's rows, the best agent and opponent first."""
     names = [tournament.agents[index] for index in best_first(tournament)]
-    return sorted(
-        rows, key=lambda row: [names.index(row[key]) for key in ("agent", "opponent") if key in row]
-    )
+    keys = ("agent", "opponent") if rows is tournament.results else ("agent",)
+    return sorted(rows, key=lambda row: [names.index(row[key]) for key in keys])
 
 
 def verdict(tournament: Tournament) -> str:
@@ -35,17 +34,24 @@ def verdict(tournament: Tournament) -> str:
     if not own:
         return f"{best} played only itself."
     own.sort(key=lambda row: row["interval"][0])
-    lost = [row for row in own if row["interval"][1] < 0]
+    for row in own:
+        if row["interval"][1] < 0:
+            return f"No agent is clearly best: {best} leads, but lost to {_against(row)}."
+    if own[0]["interval"][0] <= 0:
+        return f"{best} leads, but these games cannot tell it from {_against(own[0])}."
     # With more than two seats, one against many and many against one are different games.
-    open_ = [
-        row
-        for row in own
-        if row["interval"][0] <= 0 or pairs[row["opponent"], best]["interval"][1] >= 0
-    ]
-    if lost:
-        return f"No agent is clearly best: {best} leads, but lost to {_against(lost[0])}."
-    if open_:
-        return f"{best} leads, but these games cannot tell it from {_against(open_[0])}."
+    row = max(own, key=lambda row: pairs[row["opponent"], best]["interval"][1])
+    rival, reverse = row["opponent"], pairs[row["opponent"], best]
+    if reverse["interval"][0] > 0:
+        return (
+            f"No agent is clearly best: {best} beat a table of {_against(row)}, "
+            f"but {rival} also beat a table of {_against(reverse)}."
+        )
+    if reverse["interval"][1] >= 0:
+        return (
+            f"{best} leads, and beat a table of {_against(row)}. But these games cannot tell "
+            f"whether {rival} loses to a table of {_against(reverse)}."
+        )
     beaten = "" if len(own) == 1 else "every other agent, the closest being "
     closest = min(own, key=lambda row: row["mean_return"])
     return f"{best} is best: by more than luck explains, it beat {beaten}{_against(closest)}."

@@ -178,3 +178,55 @@ def test_a_models_name_keeps_its_case(monkeypatch):
     assert made == ["Org/Qwen3:8B@x"]
     with pytest.raises(agents.AgentError, match="needs the name of a model"):
         agents.make("chat@", SHORT)
+
+
+def test_a_player_may_take_its_seats_arrays():
+    class Wrapper:
+        history = 4
+
+        def __init__(self, rules, seed):
+            self.agent = agents.make(entrants.Reader, rules)
+
+        def choose(self, view, events, legal, observation):
+            np.testing.assert_array_equal(observation["action_mask"].nonzero()[0], legal)
+            hand = observation["observation"][jug.layout["hand"]]
+            assert np.count_nonzero(hand) == len(view.hand)
+            return self.agent.act(observation)
+
+    rules = jug.Rules(players=3, max_turns=4)
+    moves = play_a_game(seated([Wrapper, entrants.First, "random"], rules))
+    assert moves == play_a_game(seated([entrants.Reader, entrants.First, "random"], rules))
+
+
+def test_an_error_numbers_the_public_moves_and_a_pick_as_its_lay():
+    class Stumbles(entrants.First):
+        def choose(self, view, events, legal):
+            return -1 if view.seat == 1 and len(view.picked) == 2 else legal[0]
+
+    class Draws(entrants.First):
+        def choose(self, view, events, legal):
+            draw = jug.GAME.action_names(jug.Rules()).index("draw")
+            return legal[-1] if view.picked or (not view.just_drew and draw in legal) else legal[0]
+
+    # Seat 0 draws (1), picks and lays (2); seat 1 accepts (3), and stumbles on its third pick.
+    with pytest.raises(agents.AgentError, match="at move 4 of"):
+        play_a_game(seated([Draws, Stumbles], jug.Rules(), 1))
+
+
+def test_options_may_follow_a_name(monkeypatch, tmp_path):
+    given = []
+
+    def factory(rules, seed, **options):
+        given.append(options)
+        return entrants.Even()
+
+    monkeypatch.setattr(entrants, "factory", factory, raising=False)
+    agents.make("entrants:factory, path=C:\\a,b.zip, depth = 3,greedy=True,sizes=[1,2]", SHORT)
+    assert given == [{"path": "C:\\a,b.zip", "depth": 3, "greedy": True, "sizes": [1, 2]}]
+    assert agents.make("search,budget=7", SHORT).policy.budget == 7
+    for name, cause in [("search,depth=1", "'depth'"), ("search,budget=1,budget=2", "twice")]:
+        with pytest.raises(agents.AgentError, match=cause):
+            agents.make(name, SHORT)
+    (odd := tmp_path / "lr=1,seed=2").mkdir()
+    assert agents.registry.checkpoint_path(f"{odd}", "agurk") == odd
+    assert agents.registry.checkpoint_path(f"{odd},network=nets:Tanh", "agurk") == odd

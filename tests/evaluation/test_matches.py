@@ -10,7 +10,7 @@ from jugurk import agents
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.cards import CARD_NAMES
 from jugurk.envs.core.tables import Tables
-from jugurk.evaluation import compiled, matches, play_match
+from jugurk.evaluation import compiled, matches, play_lineup, play_match
 
 SHORT = agurk.Rules(players=2, cards=3, rounds=1)
 
@@ -235,3 +235,28 @@ def test_the_intervals_of_behaviour_cover_the_truth_95_times_in_100():
 def test_a_rate_of_zero_still_has_an_interval():
     low, high = play_match("never-calls", "random", jug.Rules(), 20).behaviour_intervals["calls"]
     assert (low, 0.2 < high < 0.4) == (0, True)
+
+
+def test_a_line_up_gives_each_seats_return_over_all_dealers():
+    rules, salts = agurk.Rules(players=3, cards=3, rounds=1), (0, 1, 2)
+    result = play_lineup([Arbitrary(salt) for salt in salts], rules, 30, seed=5)
+    seated, returns = [agents.make(Arbitrary(salt), rules) for salt in salts], np.zeros(3)
+    for deal, turn in np.ndindex(10, 3):
+        tables = Tables(rules, 1, 5, first_table=deal)
+        tables.start(rows := tables.all_rows)
+        while tables.states["legal"].any():
+            agent = seated[(tables.states["seat"][0] - turn) % 3]
+            tables.play(rows, agent.sample(*tables.observe(rows)))
+            returns += np.roll(tables.states["rewards"][0, :3], -turn) / 30
+    assert result.returns == pytest.approx(returns)
+    assert len(set(result.returns)) == 3
+    assert (result.games, result.agents[1]) == (30, "Arbitrary (2)")
+
+
+def test_a_line_up_against_a_field_is_the_match():
+    rules = agurk.Rules(players=3, cards=3, rounds=1)
+    result = play_lineup(["heuristic", "random", "random"], rules, 300)
+    match = play_match("heuristic", "random", rules, 300)
+    assert (result.returns[0], result.intervals[0]) == (match.mean_return, match.interval)
+    with pytest.raises(ValueError, match="each of the 3 seats, not 2"):
+        play_lineup(["heuristic", "random"], rules)

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import signal
 import threading
 
 import entrants
@@ -185,6 +186,60 @@ def test_a_stopped_tournament_pays_for_no_finished_game_again(series, tmp_path, 
     assert (counts["moves"], counts["forfeits"]) == (len(said), forfeits)
     assert counts["retries"] == sum(each["messages"][0]["content"].count(" ") == 1 for each in said)
     assert unbroken.results[1]["opponent_forfeits"] == forfeits > 0
+
+
+def test_a_transcript_survives_a_new_list_and_numpys_numbers(tmp_path):
+    class Forgetful(entrants.First):
+        def __init__(self, rules, seed):
+            self.transcript = []
+
+        def choose(self, view, events, legal):
+            self.transcript.append({"value": np.float32(0.5), "odds": np.array([np.nan, 1])})
+            return legal[0]
+
+        def finish(self, events, reward):
+            self.transcript = []
+
+    play_tournament([Forgetful, "saver"], TWO, 6, series=3, out=tmp_path, workers=1)
+    for game in range(6):
+        entries = Replay.load(tmp_path / "games/0-Forgetful-vs-saver" / f"{game}.json").transcript
+        assert [(each["value"], each["odds"]) for each in entries] == [(0.5, [None, 1])] * 2
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, None])
+def test_a_slow_players_finished_games_outlast_any_stop(stop, tmp_path, monkeypatch):
+    """With no signal, the job ends as if it had been killed."""
+    monkeypatch.setattr(loop, "_QUICK_SECONDS", -1)
+    monkeypatch.setattr(scoring, "_SECONDS_BETWEEN_SAVES", 60 if stop else -1)
+    ends = []
+
+    class Slow(entrants.Drifter):
+        def finish(self, events, reward):
+            ends.append(reward)
+            if len(ends) == 31 and not stop:
+                raise KeyboardInterrupt
+            if len(ends) == 30 and stop:
+                signal.raise_signal(stop)
+
+    settings = {"agents": [Slow, "saver"], "rules": TWO, "games": 40, "workers": 1}
+    usual = signal.signal(signal.SIGTERM, lambda *_: None)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            play_tournament(**settings, out=tmp_path)
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    before = len(ends)
+    resumed = play_tournament(**settings, out=tmp_path, resume=True)
+    assert len(ends) - before == 10
+    assert resumed == play_tournament(**settings)
+    assert [path.name for path in (tmp_path / "progress").iterdir()] == ["0.json"]
+
+
+def test_with_forfeits_the_command_prints_the_first_failure(capsys):
+    words = "agurk entrants:Misspelt random --rules.rounds 1 --games 600 --forfeit --workers 1"
+    assert main(["tournament", *words.split()]) == 0
+    # Once for each of the two pairings.
+    assert capsys.readouterr().err.count("game 0, raised AttributeError") == 2
 
 
 def test_the_command_takes_series_and_shows_counts(capsys):

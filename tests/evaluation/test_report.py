@@ -71,7 +71,7 @@ def test_the_matrix_has_the_best_agent_first():
     assert axes.images[0].get_array()[0, 1] == tournament.results[1]["mean_return"] > 0
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_stored_sample_resumes_to_its_own_results(version, tmp_path):
     out = shutil.copytree(SAMPLE.with_name(f"tournament-v{version}"), tmp_path / "out")
     resumed = play_tournament(["random", "heuristic"], RULES, games=100, out=out, resume=True)
@@ -81,9 +81,18 @@ def test_the_stored_sample_resumes_to_its_own_results(version, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda document: json.dumps(document | {"version": 2}), "format version 2"),
+        (lambda document: json.dumps(document | {"version": 3}), "format version 3"),
         (lambda document: json.dumps(document)[:50], "not valid JSON"),
         (lambda document: json.dumps(document).replace("ratings", "x"), "lacks the key 'ratings'"),
+        (lambda document: json.dumps(document | {"game": None}), "game must be text, not None"),
+        (lambda document: json.dumps(document | {"ratings": []}), "lacks a pairing or a rating"),
+        (lambda document: json.dumps(document | {"agents": ["a"]}), "must be one of the agents"),
+        (
+            lambda document: re.sub(
+                r'"win_rate": [\d.]+', '"win_rate": "n/a"', json.dumps(document)
+            ),
+            r"results\[0\].win_rate must be a number from 0 to 1, not 'n/a'",
+        ),
         (lambda document: "[]", "not a jugurk tournament"),
     ],
 )
@@ -120,6 +129,34 @@ def test_the_order_and_the_verdict_go_by_the_matches(returns, order, sentence):
     assert best_first(tournament) == order
     assert re.match(sentence, verdict(tournament))
     assert "names no best" in verdict(dataclasses.replace(tournament, complete=False))
+
+
+@pytest.mark.parametrize(
+    ("mean", "sentence"),
+    [
+        (0.02, r"cannot tell whether b loses to a table of a \(\+0.020 a game; .* -0.030 to"),
+        (0.1, r"No agent is clearly best: .* but b also beat a table of a \(\+0.100 a game"),
+    ],
+)
+def test_the_verdict_quotes_the_pairing_that_is_in_doubt(mean, sentence):
+    tournament = tournament_of((0.3, 0.9, 0.2))
+    row = next(row for row in tournament.results if row["agent"] + row["opponent"] == "ba")
+    row.update(mean_return=mean, interval=[mean - 0.05, mean + 0.05])
+    assert re.search(sentence, verdict(tournament))
+
+
+def test_a_players_counts_stay_text_whatever_they_are_called(tmp_path, capsys):
+    class Odd(entrants.First):
+        def __init__(self, rules, seed):
+            self.counts = dict.fromkeys(["=1+1", "\x1b[2J", "interval", "agent", "opponent"], 1)
+
+    play_tournament([Odd, "random"], RULES, 4, out=tmp_path, workers=1)
+    with (tmp_path / "counts.csv").open(encoding="utf-8", newline="") as file:
+        (row,) = csv.DictReader(file)
+    own = dict.fromkeys(["'=1+1", r"\x1b[2J", "interval", "own_agent", "opponent"], "4")
+    assert row == {"agent": "Odd", "moves": "8", "forfeits": "0", **own}
+    print_tables("", sections(load_tournament(tmp_path)))
+    assert "\x1b" not in capsys.readouterr().out
 
 
 def test_the_subtitle_names_only_what_is_unusual():

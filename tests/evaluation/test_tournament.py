@@ -186,7 +186,7 @@ def _with_totals(name, change):
     return edited
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.parametrize(
     "change",
     [
