@@ -7,8 +7,9 @@ from ..common.files import users_path
 from ..explore.web.lobby import Limits
 from ..explore.web.server import LOOPBACK, opened
 from ..explore.web.summary import summary_table
-from .flags import Parser, given, rules_from
+from .flags import Parser, given
 from .jobs import agents_from, print_tables
+from .rules import rules_for
 
 _PORT = 8000
 
@@ -45,7 +46,7 @@ def add_arguments(parser: Parser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     arguments.agents = arguments.agents or ["trained"]
     limits, out = Limits(**given(arguments, "limits.")), users_path(arguments.out)
-    rules = rules_from(arguments)
+    rules = rules_for(arguments, arguments.agents)
     agents = agents_from(arguments, rules)
     with opened(rules, agents, out, arguments.host, arguments.port, limits) as server:
         archive, names = server.lobby.archive, [each.name for each in server.lobby.opponents]

@@ -74,6 +74,7 @@ class Replay:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new file, and any transcript beside it. A replay is never overwritten."""
         path, checksum = new_path(path), _checksum(self, final_board(self))
+        _checked_visit(_visit_fields(self), len(self.moves))
         text = _text(self, checksum, path)
         if self.transcript:
             _save_transcript(self, checksum, transcript_path(path))
@@ -123,7 +124,7 @@ def boards(replay: Replay) -> Iterator[Board]:
     """The one board, before the first move and again after each."""
     board = Board(replay.rules, replay.deal)
     yield board
-    for number, move in enumerate(replay.moves, 1):
+    for move in replay.moves:
         try:
             if illegal := set(move.probabilities or ()).difference(board.legal):
                 raise ValueError(f"it gives a probability to the illegal {min(illegal)!r}")
@@ -132,7 +133,7 @@ def boards(replay: Replay) -> Iterator[Board]:
             else:
                 board.play(move.name)
         except ValueError as error:
-            raise ValueError(f"move {number}: {error}") from None
+            raise ValueError(f"move {board.story.public_moves + 1}: {error}") from None
         yield board
 
 
@@ -145,8 +146,6 @@ def _text(replay: Replay, checksum: str, path: Path) -> str:
     """JSON with a line for each move."""
     game = _game_fields(replay)
     moves = ",\n".join(f"  {json.dumps(move)}" for move in game.pop("moves"))
-    visit = {"visitor": replay.visitor, "started": replay.started, "times": [*replay.times] or None}
-    _visit_fields(visit, len(replay.moves))
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -154,7 +153,7 @@ def _text(replay: Replay, checksum: str, path: Path) -> str:
         "game_version": game_of(replay.rules).version,
         **game,
         "players": replay.players,
-        **{key: value for key, value in visit.items() if value is not None},
+        **_visit_fields(replay),
         "checksum": checksum,
     }
     head = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in document.items())
@@ -181,8 +180,12 @@ def _checksum(replay: Replay, final: Board) -> str:
     return f"{zlib.crc32(json.dumps(content, sort_keys=True).encode()):08x}"
 
 
-def _visit_fields(document: Mapping[str, Any], moves: int) -> dict[str, Any]:
-    """The optional keys, checked."""
+def _visit_fields(replay: Replay) -> dict[str, Any]:
+    visit = {"visitor": replay.visitor, "started": replay.started, "times": [*replay.times] or None}
+    return {key: value for key, value in visit.items() if value is not None}
+
+
+def _checked_visit(document: Mapping[str, Any], moves: int) -> dict[str, Any]:
     visitor, started, times = map(document.get, ("visitor", "started", "times"))
     if visitor is not None and not (isinstance(visitor, str) and _VISITOR_ID.fullmatch(visitor)):
         raise ValueError("'visitor' must be 1 to 64 letters, digits, hyphens and underscores")
@@ -215,7 +218,7 @@ def _from_document(document: Any) -> Replay:
         raise ValueError(f"'players' must be {rules.players} names")
     moves = tuple(_move(number, entry) for number, entry in enumerate(field("moves", list), 1))
     deal = Deal.from_mapping(field("deal", dict))
-    replay = Replay(rules, deal, players, moves, **_visit_fields(document, len(moves)))
+    replay = Replay(rules, deal, players, moves, **_checked_visit(document, len(moves)))
     if _checksum(replay, final_board(replay)) != field("checksum", str):
         raise ValueError("its rules, deal or moves do not match its checksum")
     return replay
@@ -245,6 +248,6 @@ def _move(number: int, entry: Any) -> Move:
         case [str(name)]:
             return Move(name)
         case [str(name), dict(chances)] if name in chances:
-            label = f"a probability of move {number}"
+            label = f"a probability in entry {number} of 'moves'"
             return Move(name, {move: real_number(label, chances[move], 0, 1) for move in chances})
-    raise ValueError(f"move {number} must be a name, with or without its probabilities")
+    raise ValueError(f"entry {number} of 'moves' must be a name, with or without probabilities")

@@ -59,7 +59,7 @@ class Guard:
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             reason = f"A request may hold at most {MAX_BODY_BYTES:,} bytes."
             raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
-        # A form or a script of another site cannot send JSON without leave, which is never given.
+        # Browsers let another site send JSON only if the server allows it, which this never does.
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
         if scope["method"] == "POST" and media_type != "application/json":
             raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "A request must be JSON.")

@@ -104,7 +104,7 @@ class Visitor:
         self._allowance = min(self._allowance + earned, rate * _BURST_SECONDS)
         self._last_request = now
         if self._allowance < 1:
-            reason = f"That is too fast: the limit is {rate:g} requests a second."
+            reason = f"Too many requests: the limit is {rate:g} a second."
             raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, reason)
         self._allowance -= 1
 

@@ -5,7 +5,6 @@ import hashlib
 import ipaddress
 import secrets
 import socket
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -29,9 +28,6 @@ with needs_extra("serve", "jugurk serve"):
 
 LOOPBACK = "127.0.0.1"
 _KEY_FILE = ".private/key"
-# Kernels give up the interpreter's lock at every call. At Python's usual 5 ms, taking it back from
-# an agent that is busy in Python would make every other table's move last seconds.
-_SWITCH_SECONDS = 0.0002
 
 
 class Server:
@@ -65,12 +61,7 @@ class Server:
 
     def run(self) -> None:
         """Serve until Ctrl-C, SIGTERM or `stop`."""
-        usual = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        try:
-            self._uvicorn.run([self._listener])
-        finally:
-            sys.setswitchinterval(usual)
+        self._uvicorn.run([self._listener])
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True
@@ -87,7 +78,13 @@ def opened(
         specs, names = entrants_of(agents, rules, seed=0, fewest=1)
         named = dict(zip(names, specs, strict=True))
         opponents = [Opponent(name, spec, rules) for name, spec in named.items()]
-        plan = {"game": rules.game, "rules": rules.stored(), "agents": list(named)}
+        checkpoints = {each.name: each.checksum for each in opponents if each.checksum}
+        plan = {
+            "game": rules.game,
+            "rules": rules.stored(),
+            "agents": list(named),
+            "checkpoints": checkpoints,
+        }
         with folder.claimed(plan, resume=True):
             lobby = Lobby(rules, opponents, Archive(out / "replays"), limits)
             yield Server(lobby, listener, host, _link_key(out / _KEY_FILE))

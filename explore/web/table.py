@@ -11,11 +11,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...agents import AgentError, make
+from ...agents.origins import origin_of
 from ...agents.registry import AgentSpec
 from ...envs.core.board import Deal, seed_or_fresh
 from ...envs.core.game import GameRules
 from ...envs.core.replay import VISITOR, Replay
-from ..narration import Moment
+from ..narration import Moment, seat_names
 from ..series import Series
 from ..widget.scenes import TableScenes
 from .archive import SEAT, Archive, Outcome, tell_host
@@ -33,10 +34,10 @@ class Opponent:
     def __init__(self, name: str, spec: AgentSpec, rules: GameRules) -> None:
         self.name, self.spec = name, spec
         agent = make(spec, rules)
-        self.is_language_model = agent.is_player and agent.policy.keeps_transcript
+        self.checksum = origin.checksum if (origin := origin_of(agent)) else None
         self.turn_taking: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
-        if self.is_language_model:
-            # Its players share one model, which serves only so many at once.
+        if agent.is_player and agent.policy.keeps_transcript:
+            # A language model's players share the model, which serves only so many at once.
             self.turn_taking = threading.Semaphore(agent.policy.concurrency)
         # An opening move compiles the kernels, so that the first visitor need not wait for that.
         list(Series(rules, "random" if agent.is_player else agent, seat=1).new_game())
@@ -56,7 +57,6 @@ class VisitorTable:
         # One for each opponent, so that a player remembers its earlier games with this visitor.
         self._all_series: dict[str, Series] = {}
         self._outcomes: dict[int, Outcome] = {}
-        self._was_slow = False
         self.games = 0
         self.scene: dict[str, Any] | None = None
 
@@ -96,25 +96,23 @@ class VisitorTable:
     def play(self, moves: Sequence[str], unshown: Sequence[Moment] = ()) -> None:
         """The visitor's moves, then the agents'. Without moves, a failed agent is asked again."""
         began, seen, problem = time.monotonic(), list(unshown), ""
-        is_slow = self._was_slow or self._opponent.is_language_model
         moments = self._series.play(moves)
         try:
             seen += itertools.islice(moments, 1 if moves else 0)
             self._note_times()
-            if is_slow:
-                self._show(seen)
             is_agents_turn = self._series.board.to_act not in (SEAT, None)
+            # A network answers at once. With any other agent, the wait might never end.
+            if is_agents_turn and not self._opponent.checksum:
+                seen = self._show(seen)
             with self._opponent.turn_taking if is_agents_turn else contextlib.nullcontext():
                 for moment in moments:
                     seen.append(moment)
                     self._note_times()
-                    is_slow = is_slow or time.monotonic() - began > SLOW_SECONDS
-                    if is_slow and moment.to_act not in (SEAT, None):
-                        self._show(seen)
+                    if time.monotonic() - began > SLOW_SECONDS:
+                        seen = self._show(seen)
         except AgentError as error:
             tell_host(str(error))
             problem = "" if self._series.board.to_act is None else _AGENT_FAILED
-        self._was_slow = time.monotonic() - began > SLOW_SECONDS
         self._show(seen, problem)
 
     def _next_game(self) -> Replay:
@@ -138,7 +136,9 @@ class VisitorTable:
         self._game, self._opponent = game, self._opponents[name]
         self._times = list(game.times or [0.0] * len(game.moves))
         if name not in self._all_series:
-            self._all_series[name] = Series(self._rules, self._opponent.spec, SEAT)
+            self._all_series[name] = series = Series(self._rules, self._opponent.spec, SEAT)
+            # The options after a name may hold the host's paths and addresses.
+            series.names = seat_names([each.partition(",")[0] for each in series.players])
         self._series = self._all_series[name]
         self._scenes = TableScenes(self._series)
         seen: list[Moment] = []
@@ -156,7 +156,7 @@ class VisitorTable:
         now = max(round(time.time() - (self._game.started or time.time()), 3), latest)
         self._times += [now] * (len(self._series.replay().moves) - len(self._times))
 
-    def _save(self) -> Replay:
+    def _save(self) -> None:
         self._note_times()
         live = self._series.replay()
         game = dataclasses.replace(
@@ -166,18 +166,17 @@ class VisitorTable:
             board = self._series.board
             self._outcomes[self.games] = self._archive.save(self._visitor, self.games, game, board)
             self._game = game
-        return game
 
-    def _show(self, seen: list[Moment], problem: str = "") -> None:
-        """Save the game, make a scene of these moments, and empty the list."""
-        moves = self._save().moves
+    def _show(self, seen: list[Moment], problem: str = "") -> list[Moment]:
+        """Save the game and make a scene of these moments. Gives the start of the next scene."""
+        self._save()
         self._scenes.show(seen, problem)
-        seen.clear()
         # The serial names the position, even after a restart. Counting picks would give them away.
-        public = sum(not self._series.guide.is_private(move.name) for move in moves)
+        public = self._series.board.story.public_moves
         results = (outcome.result for outcome in self._outcomes.values() if outcome.result)
         self.scene = self._scenes.scene | {
             "serial": f"{self._visitor[:8]}-{self.games}-{public}",
             "results": collections.Counter(results),
             "coach": None,
         }
+        return [moment._replace(sentences=[]) for moment in seen[-1:]]

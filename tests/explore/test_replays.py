@@ -91,9 +91,10 @@ def test_a_file_that_an_editor_saved_again_is_the_same_game(tmp_path):
         ({"deal": {"deck": ["7C", "7c"]}}, "7C"),
         ({"players": ["alone"]}, "2 names"),
         ({"moves": [["JUG"]]}, "move 1: 'JUG' is illegal"),
-        ({"moves": [["draw", {"draw": 2}]]}, "probability of move 1"),
+        ({"moves": [["draw", {"draw": 2}]]}, "probability in entry 1"),
         ({"moves": [["draw", {"draw": 1, "<b>": 0}]]}, "illegal '<b>'"),
-        ({"moves": [7]}, "move 1"),
+        ({"moves": [7]}, "entry 1"),
+        ({"moves": [["draw"], ["pick 8C"], ["JUG"]]}, "move 2: 'JUG' is illegal"),
         ({"moves": [["draw"]]}, "checksum"),
     ],
 )

@@ -110,7 +110,7 @@ def test_a_hasty_visitor_is_slowed_alone_and_a_full_server_keeps_its_own(tmp_pat
     with serving(RULES, ["random"], tmp_path, max_rate=1, max_visitors=2) as server:
         hasty, calm = (Visitor(server.links[0]).arrive() for _ in range(2))
         answers = [hasty.request("table", {}) for _ in range(30)]
-        assert (429, "That is too fast: the limit is 1 requests a second.") in answers
+        assert (429, "Too many requests: the limit is 1 a second.") in answers
         calm.move()
     with serving(RULES, ["random"], tmp_path, max_visitors=2) as server:
         refusal = Visitor(server.links[0]).request("visit", {})

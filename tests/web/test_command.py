@@ -12,8 +12,10 @@ from pathlib import Path
 import pytest
 from visiting import PATIENCE, Visitor, serving
 
+from jugurk import agents
 from jugurk.cli.main import main
 from jugurk.envs import jug
+from jugurk.explore.web.server import Server
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -80,6 +82,19 @@ def test_a_port_or_a_folder_that_is_in_other_use_is_refused(tmp_path, capsys):
         assert "another process" in refusal("--against=random")
     assert "agents" in refusal("--against=honest")
     assert "rules.players = 2, not 3" in refusal("--against=random", "--rules.players=3")
+
+
+def test_a_checkpoint_plays_by_its_own_rules_and_cannot_be_swapped(tmp_path, monkeypatch, capsys):
+    weights, mine = Path(agents.__file__).parent / "jug/weights", tmp_path / "mine.safetensors"
+    served = []
+    monkeypatch.setattr(Server, "run", lambda server: served.append(server.lobby.rules))
+    line = ["serve", "jug", f"--against={mine}", f"--out={tmp_path}/out", "--port=0"]
+    shutil.copy(weights / "jug-hide.safetensors", mine)
+    assert main(line) == 0
+    assert served[0].variant == "hide"
+    shutil.copy(weights / "jug-hide-v0.safetensors", mine)
+    assert main(line) == 2
+    assert "started with checkpoints." in capsys.readouterr().err
 
 
 def test_a_folder_of_the_first_version_goes_on(tmp_path):

@@ -4,6 +4,7 @@ With SCREENSHOTS set to a folder, it saves pictures there.
 """
 
 import os
+import threading
 from pathlib import Path
 
 import firefox
@@ -162,6 +163,49 @@ def test_a_reload_a_second_tab_and_a_restart_lose_no_game(browser, tmp_path):
     (game,) = saved(tmp_path)
     assert len(game.moves) > len(before[0].moves)
     assert game.moves[: len(before[0].moves)] == before[0].moves
+
+
+def test_the_page_waits_for_a_slow_agent_and_can_ask_a_failed_one_again(browser, tmp_path):
+    release, failures = threading.Event(), []
+
+    class Unsteady:
+        def __init__(self, rules, seed):
+            pass
+
+        def choose(self, view, events, legal):
+            release.wait(lab.PATIENCE)
+            if failures:
+                raise failures.pop()
+            return legal[0]
+
+    with (
+        serving(agurk.Rules(players=2), [Unsteady], tmp_path) as server,
+        browser.new_context(**PHONE, color_scheme="dark") as phone,
+    ):
+        release.set()
+        page = visit(phone, server.links[0])
+        release.clear()
+        failures.append(RuntimeError("out of memory"))
+        if page.locator(".jk-log .jk-line").count():
+            # The agent has led. In the next game the visitor does, so the agent must answer.
+            page.click("[data-id=deal]")
+            old = settled(page)
+            page.click("[data-id=leave]")
+            settled(page, old)
+        serial = settled(page)
+        start_move(page)
+        expect(page.locator(".jk-status")).to_contain_text("thinking")
+        page.reload()
+        expect(page.locator(".jk-status")).to_contain_text("thinking")
+        expect(page.locator("[data-id=retry]")).to_be_hidden()
+        photograph(page, "thinking")
+        release.set()
+        expect(page.locator(".jk-status")).to_contain_text("has failed")
+        photograph(page, "failed")
+        failed = settled(page, serial)
+        page.click("[data-id=retry]")
+        settled(page, failed)
+        assert page.locator(".jk-held:enabled").count()
 
 
 def test_firefox_plays_beside_chromium(browser, tmp_path):

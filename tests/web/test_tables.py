@@ -10,8 +10,9 @@ import time
 import pytest
 from visiting import PATIENCE, Visitor, serving
 
+from jugurk import agents
 from jugurk.envs import agurk, jug
-from jugurk.explore.web import archive
+from jugurk.explore.web import archive, table
 
 SHORT = [jug.Rules(max_turns=6), agurk.Rules(players=3, limit=2)]
 JUG = SHORT[0]
@@ -75,6 +76,13 @@ def test_the_browser_gets_its_seats_view_and_no_seed(rules, tmp_path):
     assert not [line for line in scene["log"] if line["marks"] and line["text"][:3] != "You"]
 
 
+def test_a_game_from_outside_the_package_is_played_as_text(dare, tmp_path):
+    with serving(dare.rules_type(), ["random"], tmp_path) as server:
+        visitor = Visitor(server.links[0]).arrive()
+        shown = visitor.finish()["frames"][-1]["view"]["text"]
+    assert shown == dare.describe(visitor.replays(tmp_path)[0].view(seat=0))
+
+
 def test_a_refused_move_is_no_way_to_peek_at_the_stock(tmp_path):
     with serving(JUG, ["never-calls"], tmp_path) as server:
         visitor = Visitor(server.links[0]).arrive()
@@ -136,26 +144,42 @@ def test_every_opponent_meets_every_dealer_and_no_seed_comes_twice(tmp_path):
     assert games[-1].view().to_act == 0
 
 
+def test_each_move_has_a_frame_and_an_agents_options_are_not_shown(tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "SLOW_SECONDS", PATIENCE)
+    mine = agents.make("random", rules := agurk.Rules(players=3))
+    mine.name = "mine,path=/home/me"
+    with serving(rules, [mine], tmp_path) as server:
+        visitor = Visitor(server.links[0]).arrive()
+        before = len(visitor.replays(tmp_path)[0].moves)
+        frames = visitor.move()["frames"]
+    assert len(frames) == len(visitor.replays(tmp_path)[0].moves) - before
+    assert frames[0]["view"]["last_play"][0] == 0
+    assert visitor.scene["names"] == ["you", "mine 1", "mine 2"]
+
+
 def test_an_agent_that_hangs_at_one_table_holds_up_no_other(tmp_path):
-    hangs, release = threading.Semaphore(0), threading.Event()
+    armed, hanging, release = threading.Event(), threading.Event(), threading.Event()
 
     def choose(view, legal):
-        if hangs.acquire(blocking=False):
+        if armed.is_set() and not hanging.is_set():
+            hanging.set()
             release.wait(PATIENCE)
         return legal[0]
 
     with serving(SHORT[1], [player(choose)], tmp_path) as server:
         stuck, other = (Visitor(server.links[0]).arrive() for _ in range(2))
-        hangs.release()
-        while True:
-            message = {"serial": stuck.scene["serial"], "play": stuck.some_move()}
-            if (scene := json.loads(stuck.request("table", message)[1])).get("thinking"):
-                break
-            stuck.scene = scene
-        assert scene["legal"] == []
-        assert stuck.request("table", message)[0] == 409
+        armed.set()
+        while not hanging.is_set():
+            if not stuck.scene.get("thinking"):
+                message = {"serial": stuck.scene["serial"], "play": stuck.some_move()}
+                stuck.request("table", message)
+            stuck.scene = json.loads(stuck.request("table", {})[1])
         assert sum(other.finish()["results"].values()) == 1
-        assert json.loads(stuck.request("table", {})[1])["thinking"]
+        scene = json.loads(stuck.request("table", {})[1])
+        assert (scene["thinking"], scene["legal"]) == (True, [])
+        assert scene["frames"][-1]["view"]["last_play"][0] == 0
+        assert stuck.replays(tmp_path)[0].moves[-1].name == message["play"][0]
+        assert stuck.request("table", message)[0] == 409
         release.set()
         stuck.look()
         assert sum(stuck.finish()["results"].values()) == 1
