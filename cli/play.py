@@ -89,7 +89,7 @@ def _ask(series: Series) -> list[str]:
             case ["quit" | "exit"]:
                 raise EOFError
             case ["help" | "rules" | "?"]:
-                for paragraph in [*series.game.rulebook(series.rules), guide.typing]:
+                for paragraph in [*series.game.rulebook(series.rules), guide.typing_help]:
                     print(textwrap.fill(paragraph, _WIDTH), end="\n\n")
             case ["hint"]:
                 likely = list(series.hint(picks).probabilities.items())[:_HINTED_MOVES]
@@ -99,7 +99,7 @@ def _ask(series: Series) -> list[str]:
                 picks = []
             case _:
                 try:
-                    picks += guide.read_moves(board, guide.finishing(text) if picks else text)
+                    picks += guide.read_moves(board, guide.complete_entry(text) if picks else text)
                 except ValueError as error:
                     print(f"{str(error)[:1].upper()}{str(error)[1:]}.")
                     continue

@@ -11,7 +11,7 @@ from ..envs.core.game import PerGame
 Columns = dict[str, Array]
 
 
-class Watched(NamedTuple):
+class DecisionRows(NamedTuple):
     """One step at many tables: which rows are decisions, whose they are, and their columns."""
 
     kept: Array
@@ -26,8 +26,8 @@ def _read_name(board: Board, text: str) -> list[str]:
     raise ValueError(f"the legal moves are {', '.join(board.legal)}")
 
 
-def _watch_actions(states: Array, actions: Array) -> Watched:
-    return Watched(actions >= 0, states["seat"], {"action": actions})
+def _watch_actions(states: Array, actions: Array) -> DecisionRows:
+    return DecisionRows(actions >= 0, states["seat"], {"action": actions})
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -36,9 +36,9 @@ class Guide:
     """The legal moves that a person's text stands for, or a `ValueError` that explains it."""
     is_private: Callable[[str], bool] = lambda _move: False
     """Whether the other seats see nothing of a move. The same seat then moves again."""
-    finishing: Callable[[str], str] = str
-    """What was typed after private moves, in full."""
-    typing: str = "Type the name of a move."
+    complete_entry: Callable[[str], str] = str
+    """Fills in what a person may leave out after private moves, such as Jug's `say`."""
+    typing_help: str = "Type the name of a move."
     prompt: Callable[[Any, list[str]], str] = lambda _view, legal: f"Move ({', '.join(legal)})"
     situation: Callable[[Any, Sequence[str]], list[str]] | None = None
     """The terminal's lines before a turn, from a view and the seats' names."""
@@ -47,7 +47,7 @@ class Guide:
     how many events led to it."""
     has_felt: bool = False
     """Whether a felt.js in the game's folder draws its views. If not, they are shown as text."""
-    watch: Callable[[Array, Array], Watched] = _watch_actions
+    watch: Callable[[Array, Array], DecisionRows] = _watch_actions
     labels: Callable[[tuple[str, ...]], Mapping[str, tuple[str, ...]]] = lambda n: {"action": n}
     """The labels of `watch`'s columns, given the actions' names."""
     play_with_tell: Callable[[Board, list[str], bool], Board] | None = None

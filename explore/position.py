@@ -75,8 +75,8 @@ class Position:
         self.rules = rules
         self._board = before = Board(rules, dataclasses.replace(deal, deck=deck))
         latest: list[str] = []
-        number = 1
         for text in moves:
+            number = self._board.story.public_moves + 1
             if not isinstance(text, str):
                 raise TypeError(f"move {number} must be text, such as '7C', not {text!r}")
             try:
@@ -86,7 +86,6 @@ class Position:
             except ValueError as error:
                 raise ValueError(f"move {number} ({text!r}): {error}") from None
             self._board = before.after(latest)
-            number += not guide.is_private(latest[-1])
         if guide.play_with_tell and shows_tell is not None:
             self._board = guide.play_with_tell(before, latest, bool(shows_tell))
 

@@ -43,10 +43,20 @@ def test_it_is_stored_with_its_outputs(path):
     check_outputs(nbformat.read(path, as_version=4))
 
 
+def test_the_advice_out_of_ten_adds_up_to_ten():
+    (path,) = (path for path in RUNNER["NOTEBOOKS"] if path.stem == "4-when-it-lies")
+    findings = nbformat.read(path, as_version=4).cells[-1].outputs[0].data["text/markdown"]
+    rows = [re.findall(r": (\d+)", line) for line in findings.splitlines() if line.startswith("|")]
+    assert {sum(map(int, tenths)) for tenths in rows if tenths} == {10}
+
+
 @pytest.mark.slow
 @each_notebook
 def test_it_runs_to_its_findings(path):
     notebook = nbformat.read(path, as_version=4)
     for cell in notebook.cells:
         cell.source = shrunk(cell.source)
+    # A cell that writes files must be able to run a second time.
+    writers = [cell.source for cell in notebook.cells if "write_" in cell.source]
+    notebook.cells[-2:-2] = map(nbformat.v4.new_code_cell, writers)
     check_outputs(RUNNER["executed"](notebook))

@@ -5,7 +5,7 @@ from . import entries, plays
 
 GUIDE = Guide(
     read_moves=entries.read_moves,
-    typing="Type a card or just its rank, such as 7c, 10 H or q.",
+    typing_help="Type a card or just its rank, such as 7c, 10 H or q.",
     prompt=entries.prompt,
     situation=entries.situation,
     interlude=plays.before_last_cards,

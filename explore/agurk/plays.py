@@ -8,14 +8,14 @@ from ...common.arrays import Array
 from ...envs.agurk import View
 from ...envs.agurk.rules import LOWEST_VALUE
 from ...envs.core.cards import RANKS, parse_card
-from ..guide import Watched
+from ..guide import DecisionRows
 
 CHOICES = ("lowest", "between", "highest")
 # The play, and the taking of the trick.
 _TRICK_EVENTS = 2
 
 
-def watch(states: Array, actions: Array) -> Watched:
+def watch(states: Array, actions: Array) -> DecisionRows:
     """A row for each play that had an alternative."""
     legal = states["legal"]
     lowest, highest = legal.argmax(axis=1), RANKS - 1 - legal[:, ::-1].argmax(axis=1)
@@ -26,7 +26,7 @@ def watch(states: Array, actions: Array) -> Watched:
         "value": actions + LOWEST_VALUE,
         "choice": (actions > lowest).astype(int) + (actions == highest),
     }
-    return Watched(lowest < highest, states["seat"], columns)
+    return DecisionRows(lowest < highest, states["seat"], columns)
 
 
 def before_last_cards(before: View, after: View) -> tuple[View, int] | None:

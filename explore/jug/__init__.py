@@ -6,8 +6,8 @@ from . import entries, lays
 GUIDE = Guide(
     read_moves=entries.read_moves,
     is_private=lambda move: move.startswith("pick "),
-    finishing=entries.as_claim,
-    typing=entries.TYPING,
+    complete_entry=entries.as_claim,
+    typing_help=entries.TYPING,
     prompt=entries.prompt,
     situation=entries.situation,
     has_felt=True,

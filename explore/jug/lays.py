@@ -6,7 +6,7 @@ from ...common.arrays import Array
 from ...envs.core.board import Board
 from ...envs.core.cards import ALL_RANKS, RANKS
 from ...envs.jug.rules import ACCEPT
-from ..guide import Watched
+from ..guide import DecisionRows
 
 LAYS = ("honest", "lie", "several")
 EVIDENCE = ("none", "card seen", "tell", "last card", "whole hand")
@@ -16,7 +16,7 @@ def labels(names: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
     return {"lay": LAYS, "evidence": EVIDENCE, "answer": names[ACCEPT:]}
 
 
-def watch(states: Array, actions: Array) -> Watched:
+def watch(states: Array, actions: Array) -> DecisionRows:
     """A row for each lay, as it is answered."""
     rows, face_up = np.arange(len(states)), states["face_up"].astype(np.int64)
     layer, answerer = (rows, states["layer"]), (rows, states["seat"])
@@ -36,7 +36,7 @@ def watch(states: Array, actions: Array) -> Watched:
         "evidence": (np.stack(signs, axis=1) * np.arange(len(EVIDENCE))).max(axis=1),
         "answer": actions - ACCEPT,
     }
-    return Watched(states["answering"], states["layer"], columns)
+    return DecisionRows(states["answering"], states["layer"], columns)
 
 
 def play_with_tell(board: Board, moves: list[str], shows: bool) -> Board:

@@ -33,9 +33,17 @@ def setting(rules: GameRules, names: Sequence[str]) -> dict[str, Any]:
 
 def view_fields(rules: GameRules, moment: Moment) -> dict[str, Any]:
     if GUIDES[rules.game].has_felt:
-        return dataclasses.asdict(moment.view)
+        return _as_dict(moment.view)
     text = game_of(rules).describe(moment.view)
     return {"text": text, "to_act": moment.to_act, "winners": moment.winners}
+
+
+def _as_dict(view: Any) -> dict[str, Any]:
+    """Views are frozen, so the slow deep copy of `dataclasses.asdict` is not needed."""
+    fields = vars(view).items()
+    return {
+        name: _as_dict(each) if dataclasses.is_dataclass(each) else each for name, each in fields
+    }
 
 
 def log_lines(moment: Moment, names: Sequence[str]) -> list[dict[str, Any]]:

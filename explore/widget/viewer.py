@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from ...common.options import whole_number
 from ...envs.core.replay import Replay, boards
-from ..guide import GUIDES
 from ..narration import Moment, Narrator, seat_names
 from .base import CardWidget, traitlets
 from .scenes import log_lines, setting, view_fields
@@ -119,14 +118,14 @@ class Viewer(CardWidget):
 
 def _frames(replay: Replay, seat: int | None) -> Iterator[_Frame]:
     """Another seat's probabilities and words would give its cards away, so they are left out."""
-    is_private, played = GUIDES[replay.rules.game].is_private, boards(replay)
+    played = boards(replay)
     board = next(played)
     narrator = Narrator(board, seat)
     yield _Frame(0, narrator.now(), range(0))
     mover, first, step = board.to_act, 0, 0
-    for made, (move, board) in enumerate(zip(replay.moves, played, strict=True), 1):
-        if not is_private(move.name):
-            step += 1
+    for made, board in enumerate(played, 1):
+        if board.story.public_moves > step:
+            step = board.story.public_moves
             moment, *later = narrator.moments()
             yield _Frame(step, moment, range(first, made) if seat in (None, mover) else range(0))
             yield from (_Frame(step, each, range(0)) for each in later)

@@ -11,8 +11,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from jugurk import agents
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.replay import boards
+from jugurk.evaluation.weaknesses import find_weaknesses
 from jugurk.explore import Table, Viewer, record
 from jugurk.explore.narration import Moment, narrate, seat_names
 from jugurk.explore.series import Series
@@ -241,6 +243,24 @@ def test_the_viewer_shows_one_seats_knowledge_or_everything(rules):
     assert [tuple(move.values()) for move in moves] == [move[:2] for move in replay.moves]
     with pytest.raises(ValueError, match="step"):
         viewer.step = viewer.scene["steps"] + 1
+
+
+@pytest.mark.parametrize(
+    ("victim", "rules"),
+    [("never-calls", jug.Rules(max_turns=30)), ("lowest", agurk.Rules(cards=3, rounds=3))],
+)
+def test_the_two_games_of_a_weakness_part_at_the_move_that_it_names(victim, rules):
+    def shown(replay, step):
+        viewer = Viewer(replay, step=step)
+        (row,) = (row for row in viewer.scene["rows"] if row["frame"] == viewer.scene["frame"])
+        return row["lines"], viewer.scene["view"]
+
+    found = find_weaknesses(agents.make(victim, rules), agents.make("heuristic", rules), 400, 0)
+    examples = [each.example for each in found if each.example and each.example.move > 1]
+    assert examples
+    for played, better, move in examples:
+        assert shown(played, move - 1) == shown(better, move - 1)
+        assert shown(played, move)[0] != shown(better, move)[0]
 
 
 def test_the_viewer_marks_every_lie_and_extra_card():
