@@ -10,7 +10,8 @@ from ..envs.core.typed import words_of
 from ..envs.core.words import seat_name
 from ..explore.narration import Moment, narrate
 from ..explore.series import Series
-from .flags import Parser, rules_from
+from .flags import Parser
+from .rules import rules_for
 
 _WIDTH = 79
 _HINTED_MOVES = 4
@@ -32,8 +33,8 @@ def add_arguments(parser: Parser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     path = None if arguments.save is None else new_path(arguments.save)
-    against = arguments.against or "trained"
-    series = Series(rules_from(arguments), against, arguments.seat, arguments.seed)
+    against = arguments.against or ["trained"]
+    series = Series(rules_for(arguments, against), against, arguments.seat, arguments.seed)
     seats = ", ".join(name.replace(" ", "\xa0") for name in series.names)
     _say(f"{series.game.name.title()}: {seats}. Seed {series.seed}.")
     print(_COMMANDS)

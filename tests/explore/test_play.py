@@ -12,6 +12,7 @@ import pytest
 from jugurk.cli.main import main
 from jugurk.envs import jug
 from jugurk.explore import Position, Replay
+from jugurk.training.imitation import imitate
 
 COMMAND = [sys.executable, "-m", "jugurk.cli", "play", "jug", "--against", "random"]
 
@@ -90,6 +91,14 @@ def test_small_jug_offers_only_its_own_ranks_and_draws(play):
     assert "The deck has only 6 cards: 2 to 4 of clubs and diamonds." in " ".join(out.split())
     assert "Lay cards> A turn allows 0 draws." in out
     assert re.search(r"Say one rank of \w+: 2 3 4\.", out)
+
+
+def test_with_no_rules_given_it_plays_by_the_checkpoints_own(play, tmp_path):
+    rules = jug.Rules(players=3, cards=2)
+    imitate("random", rules, hidden=(4,), decisions=256).save(tmp_path / "agent.safetensors")
+    flags = f"--against {tmp_path}/agent.safetensors --save {tmp_path}/game.json"
+    assert play(f"jug {flags}", [])[0] == 0
+    assert Replay.load(tmp_path / "game.json").rules == rules
 
 
 def test_ducking_is_offered_and_names_stay_whole_in_80_columns(play):
