@@ -87,7 +87,8 @@ def main(game, model_name, out, steps, test_positions, opponents, layers, learni
 
     # Training only the last layers saves most of the backward pass.
     model.requires_grad_(False)
-    model.base_model.layers[-layers:].requires_grad_(True)
+    stack = next(each for each in model.modules() if isinstance(each, torch.nn.ModuleList))
+    stack[-layers:].requires_grad_(True)
     config = trl.GRPOConfig(
         output_dir=out,
         max_steps=steps,

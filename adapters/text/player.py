@@ -18,8 +18,6 @@ from .situation import SITUATIONS, Actions, Situation
 
 Messages: TypeAlias = list[dict[str, str]]
 
-_NO_ANSWER = "(no answer)"
-
 
 class Chat:
     """A player that puts each of its moves to `complete(messages) -> str | Reply`.
@@ -90,9 +88,8 @@ class Chat:
             if actions := self._referee.judge(reply, situation):
                 entry["random_move"] = self.counts["random_moves"] > replaced
                 return actions
-            complaint = {"role": "user", "content": self._referee.complaint}
-            entry["messages"].append(complaint)
-            sent += [{"role": "assistant", "content": _to_send_back(reply)}, complaint]
+            entry["messages"].append({"role": "user", "content": self._referee.complaint})
+            sent = _second_request(sent, reply, self._referee.complaint)
 
     def _opening(self, situation: Situation, prompter: Prompter) -> Messages:
         system = [{"role": "system", "content": self.system}] if self.system else []
@@ -102,9 +99,16 @@ class Chat:
         return self.complete(copy.deepcopy(messages))
 
 
-def _to_send_back(reply: Reply) -> str:
-    """Some servers refuse an empty message. A reply that was cut off may be all reasoning."""
-    return _NO_ANSWER if reply.cut_off else without_thinking(reply.text) or _NO_ANSWER
+def _second_request(first: Messages, reply: Reply, complaint: str) -> Messages:
+    """Reasoning is not sent back, and a reply that was cut off may be nothing else."""
+    if not reply.cut_off and (answer := without_thinking(reply.text)):
+        return [
+            *first,
+            {"role": "assistant", "content": answer},
+            {"role": "user", "content": complaint},
+        ]
+    # Servers refuse an empty message, and a small model would copy a placeholder.
+    return [*first[:-1], {"role": "user", "content": f"{first[-1]['content']}\n\n{complaint}"}]
 
 
 @contextlib.contextmanager

@@ -26,9 +26,9 @@ _LABEL_IN_MARKUP = re.compile(
     re.IGNORECASE,
 )
 _ASIDE = re.compile(r"\((?=[a-z]{3}|[a-z]+ )|[\u2013\u2014]", re.IGNORECASE)
-# The tilde stays, since it strikes a move out.
+# Marks that strike a move out must stay.
 _DECORATION = re.compile(
-    r"</\w+>|\\\w+|```\w*$|(?<!\w)'|'(?!\w)|[^\w\n.,;:!?'/&+~-]|_", re.MULTILINE
+    r"</\w+>|\\\w+|```\w*$|(?<!\w)'|'(?!\w)|[^\w\n.,;:!?'/&+~❌✗🚫👎-]|_", re.MULTILINE
 )
 _BULLET = re.compile(r"^[ \t]*(?:[*\u2022]|\d+[.)])[ \t]+(?=\S)", re.MULTILINE)
 _LABEL = re.compile(
@@ -43,8 +43,12 @@ _LABEL = re.compile(
 _SENTENCE_END = re.compile(
     r"(?:(?<![:,])\n|(?<=[.!?]) )(?<!\.\..)(?<!\b(?:vs|\.g|\.e)\..)(?!- |or\b)", re.IGNORECASE
 )
-_LEAD_IN = re.compile(r"[ -]*(?:so,? )?(?:i(?:'ll| will|'m| am)? (?:choose to )?)?", re.IGNORECASE)
-_EXPLANATION = re.compile(r"[.,]? (?:-|since|because) ", re.IGNORECASE)
+_LEAD_IN = re.compile(
+    r"[ -]*(?:so,? )?"
+    r"(?:i(?:'m| am) (?=\w+ing)|i(?:'ll| will)? (?:choose to )?|my (?:final )?move is (?:to )?)?",
+    re.IGNORECASE,
+)
+_EXPLANATION = re.compile(r"[.,]? (-|since|because) ", re.IGNORECASE)
 _OTHER_CHOICE = re.compile(r"\b(?:or|instead)\b", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[ ,./-]*(?:(?:or|and) )?", re.IGNORECASE)
 _CARD = re.compile(rf"(?:as )?{ARTICLE}{CARD_OR_RANK}", re.IGNORECASE)
@@ -60,7 +64,7 @@ def read_move(reply: str, situation: Situation) -> Actions:
     sentences = [part for part in parts if re.search(r"\w", part)] or [""]
     pattern = situation.move_pattern
     if before_label:
-        answer, others = _without_explanation(sentences[0], pattern), sentences[1:]
+        answer, others = _without_explanation(sentences[0], situation), sentences[1:]
     else:
         # Moves on the lines just before the last make it the end of a list.
         answer, earlier = sentences[-1], reversed(sentences[:-1])
@@ -92,10 +96,15 @@ def _sole_move(sentence: str, pattern: re.Pattern[str]) -> re.Match[str] | None:
     return pattern.fullmatch(_without_lead_in(sentence))
 
 
-def _without_explanation(sentence: str, pattern: re.Pattern[str]) -> str:
-    """`9D - my lowest` is a move and a reason. A reason that names a move may overrule it."""
-    move, *why = _EXPLANATION.split(sentence, maxsplit=1)
-    return sentence if why and (pattern.search(why[0]) or _OTHER_CHOICE.search(why[0])) else move
+def _without_explanation(sentence: str, situation: Situation) -> str:
+    """`9D - my lowest` is a move and a reason, but `9D - no, play 3C` is not."""
+    move, *rest = _EXPLANATION.split(sentence, maxsplit=1)
+    if not rest or _OTHER_CHOICE.search(rest[1]):
+        return sentence
+    if rest[0] != "-":
+        return move
+    named = (match for part in (move, rest[1]) for match in situation.move_pattern.finditer(part))
+    return move if len({_meaning(match, situation) for match in named}) == 1 else sentence
 
 
 def _lists_moves(sentence: str, pattern: re.Pattern[str]) -> bool:

@@ -55,7 +55,12 @@ def test_what_is_no_decision_is_counted_and_gets_the_retry(server, case):
     assert action == ACCEPT
     assert {name for name in player.counts if player.counts[name]} == {"questions", "retries", kind}
     # Anthropic refuses a message that is empty.
-    assert server.requests[1]["messages"][1]["content"] in ("(no answer)", "JUG")
+    asked, again = (
+        [each["content"] for each in request["messages"]] for request in server.requests
+    )
+    assert again[1:-1] == (["JUG"] if kind == "refused" else [])
+    assert again[0].startswith(asked[0])
+    assert "That reply cannot be played" in again[-1]
 
 
 def test_the_retry_leaves_out_the_reasoning_and_the_transcript_keeps_it(server):
