@@ -33,7 +33,7 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--host",
         metavar="H",
-        type=str.strip,
+        type=lambda text: text.strip().lower(),
         default=LOOPBACK,
         help=f"the address to listen on; 0.0.0.0 lets other machines in, by a link ({LOOPBACK})",
     )

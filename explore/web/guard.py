@@ -5,7 +5,7 @@ from collections.abc import Collection
 from http import HTTPStatus
 
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .lobby import Refusal
@@ -39,7 +39,11 @@ class Guard:
 
         app = self._app
         try:
-            self._check(scope, Headers(scope=scope))
+            # A link that is copied or typed often loses its last slash.
+            if secrets.compare_digest(scope["raw_path"] + b"/", self._prefix):
+                app = RedirectResponse(self._prefix.decode())
+            else:
+                self._check(scope, Headers(scope=scope))
         except Refusal as refusal:
             app = PlainTextResponse(str(refusal), refusal.status)
         await app(scope, receive, send_with_headers)

@@ -90,6 +90,7 @@ def test_off_loopback_only_the_link_gets_in_and_it_outlasts_a_restart(tmp_path, 
             stranger = Visitor(root)
             for path in ("", "page.js", "visit", f"{key[:-1]}/", f"{key[::-1]}/visit"):
                 assert stranger.request(path)[0] == stranger.request(path, {})[0] == 403
+            assert "page.js" in stranger.request(key)[1]
             guest = Visitor(server.links[0]).arrive()
             assert guest.request("", Host="the-hosts-laptop:8000")[0] == 200
             assert guest.request(f"summary/{key}")[0] == 403
