@@ -1,5 +1,7 @@
-"""What every request must pass before its body is read."""
+"""What every request must pass before its body is parsed."""
 
+import asyncio
+import contextlib
 import secrets
 from collections.abc import Collection
 from http import HTTPStatus
@@ -11,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from .lobby import Refusal
 
 MAX_BODY_BYTES = 2048
+_DISCARD_SECONDS = 1
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; img-src data:; "
@@ -46,6 +49,7 @@ class Guard:
                 self._check(scope, Headers(scope=scope))
         except Refusal as refusal:
             app = PlainTextResponse(str(refusal), refusal.status)
+            await _discard_body(receive)
         await app(scope, receive, send_with_headers)
 
     def _check(self, scope: Scope, headers: Headers) -> None:
@@ -67,3 +71,11 @@ class Guard:
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
         if scope["method"] == "POST" and media_type != "application/json":
             raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "A request must be JSON.")
+
+
+async def _discard_body(receive: Receive) -> None:
+    """A client that is still sending would get a broken connection in place of the reason."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_DISCARD_SECONDS):
+            while (await receive()).get("more_body"):
+                pass

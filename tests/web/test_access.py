@@ -32,6 +32,7 @@ def server(out):
         ({}, {"Origin": "null"}, 403, "other sites"),
         ({}, {"Content-Type": "text/plain"}, 415, "must be JSON"),
         ({"serial": "x" * 3000}, {}, 413, "at most 2,048 bytes"),
+        (b" " * 8_000_000, {}, 413, "at most 2,048 bytes"),
         (b"2\r\n{}\r\n0\r\n\r\n", {"Transfer-Encoding": "chunked"}, 411, "its length"),
         (b"{", {}, 400, "JSON object"),
         (b"[]", {}, 400, "JSON object"),
