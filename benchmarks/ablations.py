@@ -26,7 +26,7 @@ CHANGES: dict[str, dict[str, Any]] = {
 def figures(name: str, seed: int, arguments: argparse.Namespace) -> tuple[float, float, float]:
     rules, out = jug.Rules(), arguments.out / f"{name}-{seed}"
     settings = EVERY_PART | CHANGES[name] | {"seed": seed, "evaluations": 0, "threads": 1}
-    run = train("jug", out / "full", steps=arguments.steps, resume=True, **settings)
+    run = train("jug", out / "full", "self-play", steps=arguments.steps, resume=True, **settings)
     small = train("jug", out / "small", "jug-small", resume=True, **settings)
     attack: dict[str, Any] = {"steps": arguments.exploiter_steps, "evaluations": 0, "threads": 1}
     return (

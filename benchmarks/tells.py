@@ -47,7 +47,9 @@ def main() -> None:
     for tell, lays in ROWS:
         rules = jug.Rules(tell=tell, wrong_caller_lays=lays)
         out = arguments.out / f"tell-{tell}-{'lays' if lays else 'waits'}"
-        run = train("jug", out, rules=rules, steps=arguments.steps, evaluations=0, resume=True)
+        run = train(
+            "jug", out, "self-play", rules=rules, steps=arguments.steps, evaluations=0, resume=True
+        )
         rates = play_match(run, run, rules, GAMES, SEED).behaviour
         turns, answers = turns_and_answers(agents.make(run, rules, SEED))
         kinds = " / ".join(f"{100 * rates[kind]:.0f}" for kind in ("honest", "lies", "several"))

@@ -14,7 +14,7 @@ import torch
 from harness import Figures
 
 from jugurk.training import train
-from jugurk.training.config import resolve
+from jugurk.training.resolving import resolve
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 

@@ -19,6 +19,7 @@ COMMANDS = {
     "exploit": "measure how much a best response gains against an agent",
     "play": "play a game against agents in the terminal",
     "sweep": "train over a grid of seeds and settings",
+    "benchmark": "score an agent, or a way of training, by a frozen protocol",
     "clone": "fit a network to the moves in a dataset",
     "serve": "let people play against agents in a browser",
 }

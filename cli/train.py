@@ -12,9 +12,10 @@ from ..common.files import users_path
 from ..envs.core.game import GAMES
 from ..training.config import PARTS, Config
 from ..training.folder import RunFolder
+from ..training.league import League
 from ..training.run import Run, train_config
 from ..training.settings import Settings
-from ..training.tasks.aids import AIDS
+from ..training.tasks.hooks import HOOKS
 from ..training.tasks.poker import POKER_GAMES
 from .flags import Parser, given, typed
 
@@ -26,11 +27,15 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--config", metavar="FILE", help="a TOML file, or a packaged config's name")
     parser.add_argument("--resume", action="store_true", help="continue the run in --out")
     parser.add_options(Settings, "settings", group="settings.")
+    parser.add_options(League, "the league", "league.", group="settings.league.")
+    parser.add_argument(
+        "--options", nargs="+", default=[], metavar="NAME=X", help="the algorithm's own options"
+    )
     shaping = parser.add_argument_group("shaping", argument_default=argparse.SUPPRESS)
     shaping.add_argument(
         "--shaping", dest="settings.shaping", metavar="TEXT", help="your own module:function(steps)"
     )
-    for deed, game in {deed: name for name in GAMES for deed in AIDS[name].deeds}.items():
+    for deed, game in {deed: name for name in GAMES for deed in HOOKS[name].deeds}.items():
         flags = dict.fromkeys([f"--shaping.{deed.replace('_', '-')}", f"--shaping.{deed}"])
         meaning = f"pay for this deed of {game}"
         shaping.add_argument(
@@ -43,6 +48,10 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.out is None and (arguments.resume or "WORLD_SIZE" in os.environ):
         raise ValueError("--out is needed with --resume and under torchrun")
     rules, settings = given(arguments, "rules."), given(arguments, "settings.")
+    for name, equals, value in (each.partition("=") for each in arguments.options):
+        if not equals:
+            raise ValueError(f"--options takes NAME=X, not {name!r}")
+        settings[f"options.{name.strip()}"] = typed(value)
     with _folder(arguments.out, arguments.game) as out:
         config = RunFolder(out).config_for(
             arguments.game, arguments.config, rules, settings, arguments.resume
@@ -57,7 +66,7 @@ def _print(result: Run, config: Config, game: str) -> None:
     folder = shlex.quote(str(result.folder))
     print(f"{'Finished' if result.finished else 'Stopped'} after {result.steps:,} steps.")
     for name, value in result.results.items():
-        if name.startswith(("versus/", "exact/")):
+        if name.split("/")[-2:][0] in ("versus", "exact"):
             print(f"  {name}: {value:+.4f}")
     print(f"The agent is in {folder}. For its curves: tensorboard --logdir {folder}")
     if not result.finished:

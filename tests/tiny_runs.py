@@ -9,9 +9,9 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 from jugurk.agents.neural import checkpoint
 from jugurk.training import train
-from jugurk.training.collector import forward_of
-from jugurk.training.config import resolve
-from jugurk.training.learner import Learner
+from jugurk.training.resolving import resolve
+from jugurk.training.starting import shaped_like, starting_points
+from jugurk.training.trainer import Trainer
 
 TINY = {
     "steps": 6000,
@@ -28,22 +28,29 @@ TINY = {
 COMMAND = [sys.executable, "-m", "jugurk.cli"]
 
 
-def tiny(game, out, **settings):
-    return train(game, out, progress=False, **TINY | settings)
+def tiny(game, out, config="self-play", **settings):
+    return train(game, out, config, progress=False, **TINY | settings)
 
 
-def learner_for(rules, **settings):
-    return Learner(resolve(rules.game, None, rules, TINY | settings))
+def trainer_for(rules, config=None, **settings):
+    config = resolve(rules.game, config, rules, TINY | settings)
+    starts = starting_points(config)
+    return Trainer(shaped_like(starts, config), starts)
 
 
-def collected(learner):
+def collected(trainer, learner=0):
     """The next batch, without learning from it."""
-    networks = [forward_of(each, compiled=True) for each in learner.networks[:3]]
-    return learner._collector.collect(networks, np.random.default_rng(0), np.inf)[0]
+    trainer.updates += 1
+    return trainer.collect(trainer.config.stage(trainer.progress))[0][learner]
 
 
-def flags(**settings):
-    words = []
+def policy_of(trainer, learner=0):
+    """A frozen copy of the agent as it stands."""
+    return trainer.learners[learner].policy(trainer.learners[learner].checkpoint(0))
+
+
+def flags(config="self-play", **settings):
+    words = ["--config", config] if config else []
     for name, value in (TINY | settings).items():
         values = value if isinstance(value, list) else [value]
         words += [f"--{name.replace('_', '-')}", *map(str, values)]

@@ -1,244 +1,217 @@
-"""Configs: TOML files of settings and rules, and the resolved form that a run keeps."""
+"""A run's config, resolved: its rules, its learners' settings, and who sits with whom."""
 
 import dataclasses
+import functools
 import itertools
-import os
-import tomllib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from importlib import resources
-from typing import Any, TypeAlias
+import pkgutil
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import tomli_w
 
-from ..agents.neural.checkpoint import GRU
-from ..agents.neural.parts import imported, name_of_part
-from ..agents.registry import name_of
-from ..common.files import read_toml, users_path
-from ..common.options import Options, suggestion, whole_number, word
-from ..envs.core.game import GAMES, GameRules, game_named
+from ..agents.neural.checkpoint import MLP
+from ..agents.neural.parts import imported
+from ..agents.neural.summary import SUMMARIES
+from ..common.arrays import Array
+from ..common.options import Options, suggestion
+from ..envs.core.game import GameRules
+from . import algorithms
+from .algorithm import Algorithm
+from .league import AGENT, League, Role, Stage
+from .lineups import REST, Lineup, SeatingPlan
 from .settings import Settings
 from .tasks.card_task import CardTask
-from .tasks.poker import POKER_GAMES, PokerTask
+from .tasks.poker import PokerTask
 from .tasks.task import Task
 
-FORMAT = 1
-MAX_RULE_SETS = 100
-ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-
-PARTS = ("network", "loss", "shaping", "callback")
+FORMAT = 2
+PARTS = ("algorithm", "network", "loss", "shaping", "callback")
 """The settings that may be a user's own code."""
-_USUAL_HISTORY = 32
+NONE = "none"
+"""TOML has no null."""
+WEIGHT = "weight"
 
 # These do not change what is learned, so a resumed run may alter them.
 _FREE_ON_RESUME = ("threads", "device", "save_seconds", "callback")
-# TOML has no null.
-_NONE = "none"
-_WEIGHT = "weight"
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Config:
     game: str
     all_rules: tuple[GameRules, ...]
     """`[rules]`, then each `[[also]]`, as many times as its weight. Empty for poker."""
     settings: Settings
+    learners: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+    """Each one's settings over the run's. Empty for the usual run of one."""
+    lineups: tuple[Lineup, ...] = ()
+    league: League | None = None
     objects: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
-    """The parts and opponents that were given as objects. `settings` has their names."""
+    """Parts and opponents that were given as objects, under `SETTING` or `LEARNER.SETTING`."""
     given: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
-    """The settings that were not left to the defaults."""
+    """The settings that the user chose, and no packaged config."""
 
-    def task(self) -> Task:
-        if not self.all_rules:
-            return PokerTask(self.game)
-        opponents = self.objects.get("opponents", self.settings.opponents)
-        return CardTask(self.all_rules, self.settings, opponents, self.part("shaping"))
+    @property
+    def names(self) -> list[str]:
+        """Of all learners, a league's exploiters too."""
+        return [*(self.learners or [AGENT]), *(self.league.names if self.league else ())]
 
-    def is_users(self, setting: str) -> bool:
-        name = getattr(self.settings, setting)
-        return isinstance(name, str) and (setting != "network" or ":" in name)
+    def settings_of(self, learner: str) -> Settings:
+        if self.league and learner != AGENT:
+            return self._league_settings[1]
+        settings = Settings.from_mapping(vars(self.settings) | dict(self.learners.get(learner, {})))
+        if settings.all_moves is None and any(each.has_partner(learner) for each in self.lineups):
+            return dataclasses.replace(settings, all_moves=True)
+        return settings
 
-    def part(self, setting: str) -> Any:
-        """The user's class or function for one of PARTS, or `None`."""
-        if not self.is_users(setting):
+    def is_given(self, setting: str, learner: str) -> bool:
+        """A learner with its own `start_from` is not bound by the shapes that the run has."""
+        own = self.learners.get(learner, {})
+        return setting in own or (setting in self.given and "start_from" not in own)
+
+    def changed(self, learner: str, settings: Mapping[str, Any]) -> "Config":
+        if not self.learners:
+            return dataclasses.replace(
+                self, settings=dataclasses.replace(self.settings, **settings)
+            )
+        own = {**self.learners[learner], **settings}
+        return dataclasses.replace(self, learners={**self.learners, learner: own})
+
+    def is_users(self, setting: str, learner: str | None = None) -> bool:
+        name = getattr(self.settings_of(learner) if learner else self.settings, setting)
+        return isinstance(name, str) and (":" in name or setting not in ("algorithm", "network"))
+
+    def part(self, setting: str, learner: str | None = None) -> Any:
+        """The user's class or function for one of PARTS, or `None`. By default the first's."""
+        learner = learner or self.names[0]
+        if not self.is_users(setting, learner):
             return None
-        part = imported(setting, self.objects.get(setting, getattr(self.settings, setting)))
-        return part() if isinstance(part, type) and setting != "network" else part
+        key = f"{learner}.{setting}" if setting in self.learners.get(learner, {}) else setting
+        part = imported(setting, self.objects.get(key, getattr(self.settings_of(learner), setting)))
+        return (
+            part() if isinstance(part, type) and setting not in ("algorithm", "network") else part
+        )
+
+    def algorithm_of(self, learner: str) -> type[Algorithm]:
+        settings = self.settings_of(learner)
+        kind = self.part("algorithm", learner) or pkgutil.resolve_name(
+            f"{algorithms.__name__}.{algorithms.BUILT_IN[settings.algorithm]}"
+        )
+        if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
+            raise TypeError(f"algorithm must be a subclass of Algorithm, not {kind!r:.80}")
+        for name in (settings.options or {}).keys() - kind.defaults.keys():
+            hint = suggestion(name, kind.defaults) if kind.defaults else "it has none"
+            raise ValueError(f"algorithm {settings.algorithm!r} has no option {name!r}; {hint}")
+        return kind
+
+    def seating_plan(self) -> SeatingPlan:
+        """Without `lineups`: a league's, then the opponents', and last self-play."""
+        first, settings = self.names[0], self.settings
+        opponents = [
+            # A folder may be called as the learner is.
+            Lineup.read([first, f"./{each}" if each in self.names else each, REST])
+            for each in self.objects.get("opponents", settings.opponents)
+        ]
+        lineups = self.lineups or (
+            *(self.league.lineups() if self.league else ()),
+            *opponents,
+            *[Lineup.read([first, REST])] * (self.league is not None or self._share < 1),
+        )
+        tells_critics = bool(self.lineups or self.league or settings.series > 1)
+        return SeatingPlan(
+            lineups, self.names, self.all_rules, settings.tables, settings.series, tells_critics
+        )
+
+    def stage(self, progress: float) -> Stage:
+        """What each learner does at this share of the run."""
+        if self.league:
+            return self.league.stage(progress, self.settings, *self._league_settings)
+        weights = [each.weight for each in self.lineups] or self.settings.opponent_weights
+        return Stage(weights, [Role(self.settings_of(name), progress) for name in self.names])
+
+    def table_lineups(self, plan: SeatingPlan, stage: Stage) -> Array:
+        """Each table's line-up at this stage."""
+        return plan.share_out(stage.weights, 1 if self.lineups or self.league else self._share)
+
+    def task(self, plan: SeatingPlan) -> Task:
+        if not self.all_rules:
+            if plan.agents:
+                raise ValueError(f"only learners play {self.game}, and {plan.agents[0][0]} is none")
+            return PokerTask(self.game)
+        each = {name: self.settings_of(name) for name in self.names}
+        history = max(settings.history for settings in each.values())
+        shapings = [self.part("shaping", name) or own.shaping for name, own in each.items()]
+        opponents = [(agent, self.all_rules[rules]) for agent, rules in plan.agents]
+        return CardTask(self.all_rules, self.settings, history, opponents, shapings)
 
     def as_toml(self) -> str:
-        document: dict[str, Any] = {"format": FORMAT, "game": self.game}
-        document |= _with_nones_spelled(self.settings)
+        document: dict[str, Any] = {"format": FORMAT, "game": self.game} | self.settings.stored()
         if self.all_rules:
-            document["rules"], *also = (
-                _with_nones_spelled(rules, self.all_rules[0].stored())
-                | ({_WEIGHT: weight} if weight > 1 else {})
+            document["rules"], *document["also"] = (
+                _stored(rules, self.all_rules[0].stored())
+                | ({WEIGHT: weight} if weight > 1 else {})
                 for rules, run in itertools.groupby(self.all_rules)
                 for weight in [len(list(run))]
             )
-            document |= {"also": also} if also else {}
-        return tomli_w.dumps(document)
+        tables = {"also": document.pop("also", []), **self._tables()}
+        return tomli_w.dumps(_nones_spelled(document | {k: v for k, v in tables.items() if v}))
 
     def differences(self, stored: "Config") -> list[str]:
         """What keeps this from being the run that `stored` describes."""
-        ours, theirs = self._identity(), stored._identity()
+        ours, theirs = dict(self._identity()), dict(stored._identity())
         return [
             f"{name} was {theirs.get(name)!r} and is now {ours.get(name)!r}"
             for name in theirs | ours
             if ours.get(name) != theirs.get(name)
         ]
 
-    def _identity(self) -> dict[str, Any]:
+    @property
+    def _share(self) -> float:
+        return self.settings.opponent_share if self.settings.opponents else 0
+
+    @functools.cached_property
+    def _league_settings(self) -> tuple[Settings, Settings]:
+        """The agent's after the warm-up, and the exploiters'."""
+        assert self.league
+        run, own = self.settings, dict(self.league.exploiter)
+        # An exploiter begins with the agent's weights, and only a perceptron can gain inputs.
+        can_remember = run.network == MLP and self.all_rules and SUMMARIES[self.game]
+        own["history"] = max(run.history, own.get("history", 0) if can_remember else 0)
+        plain = {"algorithm": "ppo", "slowdown": 1, "start_from": None}
+        plain |= {"options": None, "loss": None, "shaping": None}
+        slow, fast = vars(run) | dict(self.league.agent), vars(run) | plain | own
+        return Settings.from_mapping(slow), Settings.from_mapping(fast)
+
+    def _tables(self) -> dict[str, Any]:
+        lineups = [each.stored() for each in self.lineups]
+        league = self.league and vars(self.league)
+        return {"learners": self.learners, "lineups": lineups, "league": league}
+
+    def _identity(self) -> Iterator[tuple[str, Any]]:
         free = (*_FREE_ON_RESUME, "minutes") if self.settings.steps else _FREE_ON_RESUME
-        values = {"game": self.game} | vars(self.settings)
-        # A script's own module is `__main__` one day, and imported by its name the next.
-        values |= {name: values[name].rpartition(":")[2] for name in PARTS if self.is_users(name)}
+        yield "game", self.game
+        for learner in self.learners or [AGENT]:
+            prefix = f"learners.{learner}." if self.learners else ""
+            for name, value in vars(self.settings_of(learner)).items():
+                # A script's own module is `__main__` one day, and imported by its name the next.
+                if name in PARTS and self.is_users(name, learner):
+                    value = value.rpartition(":")[2]
+                if name not in free:
+                    yield prefix + name, value
         for index, rules in enumerate(self.all_rules):
             table = f"also[{index - 1}]" if index else "rules"
-            values |= {f"{table}.{name}": value for name, value in vars(rules).items()}
-        return {name: value for name, value in values.items() if name not in free}
+            yield from ((f"{table}.{name}", value) for name, value in vars(rules).items())
+        yield from (("learners", list(self.learners)), ("lineups", self._tables()["lineups"]))
+        yield from ((f"league.{k}", v) for k, v in (self._tables()["league"] or {}).items())
 
 
-def resolve(
-    game: str,
-    source: ConfigSource | None = None,
-    rules: Mapping[str, Any] | GameRules | None = None,
-    overrides: Mapping[str, Any] | None = None,
-) -> Config:
-    """The game's default settings, overridden by `source`, and then by the last two."""
-    game = game_called(game)
-    if isinstance(rules, GameRules):
-        if rules.game != game:
-            raise ValueError(f"the rules are for {rules.game}, not {game}")
-        rules = vars(rules)
-    document = dict(source if isinstance(source, Mapping) else _read(source) if source else {})
-    if whole_number("format", document.pop("format", FORMAT), 1) > FORMAT:
-        raise ValueError(f"the config has a newer format than {FORMAT}; upgrade jugurk")
-    if (made_for := game_called(document.pop("game", game), imports=False)) != game:
-        raise ValueError(f"the config is for {made_for}, not {game}")
-    first = _table("rules", document.pop("rules", {})) | dict(rules or {})
-    also = document.pop("also", [])
-    if not isinstance(also, list) or len(also) >= MAX_RULE_SETS:
-        raise ValueError(f"also must be fewer than {MAX_RULE_SETS} tables, each headed [[also]]")
-    tables = _weighted(first, [_table("also", table) for table in also])
-
-    chosen = _merged(_values_read(document), overrides or {})
-    given, objects = frozenset(chosen), _take_objects(chosen)
-    if word(chosen.get("network")) == GRU:
-        chosen.setdefault("history", _USUAL_HISTORY)
-    if chosen.get("minutes") is not None:
-        chosen.setdefault("steps", None)
-    settings = Settings.from_mapping(packaged_settings(game) | chosen)
-    settings.require_fit(game)
-    if game in POKER_GAMES:
-        if any(tables) or settings.opponents or settings.history or settings.shaping:
-            raise ValueError(f"{game} takes no rules, opponents, history or shaping")
-        return Config(game, (), settings, objects, given)
-    if settings.tables < len(tables):
-        raise ValueError(f"tables must be at least {len(tables)}, one for each set of rules")
-    all_rules = tuple(map(GAMES[game].rules_type.from_mapping, tables))
-    return Config(game, all_rules, settings, objects, given)
-
-
-def game_called(name: str, imports: bool = True) -> str:
-    """The game's own name, from a typed one or from `module:game`."""
-    if isinstance(name, str) and ":" in name:
-        return game_named(name).name if imports else str(word(name.rpartition(":")[2]))
-    if word(name) not in (known := (*GAMES, *POKER_GAMES)):
-        raise ValueError(f"unknown game {name!r}; {suggestion(name, known)}")
-    return str(word(name))
-
-
-def packaged_settings(name: str) -> dict[str, Any]:
-    """Empty for a game that has no config of its own."""
-    file = _packaged().get(name)
-    document = tomllib.loads(file.read_text("utf-8")) if file else {}
-    return {key: value for key, value in document.items() if key not in ("format", "game")}
-
-
-def _packaged() -> dict[str, Any]:
-    files = resources.files("jugurk.configs").iterdir()
-    return {file.name.removesuffix(".toml"): file for file in files if file.name.endswith(".toml")}
-
-
-def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
-    """A file, or else one of the package's own configs by its name."""
-    path, packaged = users_path(source), _packaged()
-    if path.is_file() or path.name != os.fspath(source) or path.suffix:
-        return read_toml(path)
-    if path.name not in packaged:
-        raise ValueError(f"unknown config {path.name!r}; {suggestion(path.name, sorted(packaged))}")
-    return tomllib.loads(packaged[path.name].read_text("utf-8"))
-
-
-def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Later layers override earlier ones. `shaping.lie` sets one price, and keeps the others."""
-    merged: dict[str, Any] = {}
-    for layer in layers:
-        if "opponents" in layer:
-            merged.pop("opponent_weights", None)
-        merged |= {name: value for name, value in layer.items() if not name.startswith("shaping.")}
-        for name, price in layer.items():
-            if (deed := name.removeprefix("shaping.")) != name:
-                if not isinstance(prices := merged.get("shaping") or {}, Mapping):
-                    raise ValueError(f"{name} cannot be added to the shaping {prices!r}")
-                merged["shaping"] = {**prices, deed: price}
-    return merged
-
-
-def _take_objects(chosen: dict[str, Any]) -> dict[str, Any]:
-    """Leave their names in their place."""
-    objects = {name: chosen[name] for name in PARTS if callable(chosen.get(name))}
-    if hasattr(objects.get("network"), "state_dict") and not isinstance(objects["network"], type):
-        raise TypeError("network must be a class, to be called with a spec, and not a ready module")
-    chosen |= {name: None for name in PARTS if word(chosen.get(name)) == _NONE}
-    chosen |= {name: name_of_part(part) for name, part in objects.items()}
-    opponents = chosen.get("opponents", [])
-    if isinstance(opponents, Mapping):
-        opponents = list(opponents.items())
-    elif not isinstance(opponents, list | tuple):
-        opponents = [] if opponents is None else [opponents]
-    if any(isinstance(each, list | tuple) for each in opponents):
-        if chosen.get("opponent_weights"):
-            raise ValueError("opponents has weights of its own, so leave out opponent_weights")
-        if not all(isinstance(each, list | tuple) and len(each) == 2 for each in opponents):
-            raise ValueError("opponents with weights must all be pairs of an agent and a weight")
-        opponents, chosen["opponent_weights"] = zip(*opponents, strict=True)
-    if "opponents" in chosen:
-        objects["opponents"], chosen["opponents"] = tuple(opponents), [*map(name_of, opponents)]
-    return objects
-
-
-def _weighted(first: dict[str, Any], also: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Each set of options as many times as its weight. `also` holds changes to `first`."""
-    weights = [
-        whole_number(_WEIGHT, table.pop(_WEIGHT, 1), 1, MAX_RULE_SETS) for table in (first, *also)
-    ]
-    tables = [first | changes for changes in ({}, *also)]
-    return [table for table, weight in zip(tables, weights, strict=True) for _ in range(weight)]
-
-
-def _table(name: str, table: object) -> dict[str, Any]:
-    if not isinstance(table, Mapping):
-        raise TypeError(f"{name} must be a table of options, not {table!r}")
-    return _values_read(table)
-
-
-def _values_read(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _value_read(name, value) for name, value in table.items()}
-
-
-def _value_read(name: str, value: Any) -> Any:
-    # Every other text is a word from a fixed list, but case matters in a path and in code.
-    if isinstance(value, str):
-        keeps_case = name in ("start_from", "opponents", *PARTS) and word(value) != _NONE
-        value = value if keeps_case else word(value)
-    # TOML reads 2e6 as a float, and people write steps that way.
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    return None if isinstance(value, str) and value == _NONE else value
-
-
-def _with_nones_spelled(options: Options, inherited: Iterable[str] = ()) -> dict[str, Any]:
+def _stored(options: Options, inherited: Iterable[str]) -> dict[str, Any]:
     """What `[[also]]` would inherit from `[rules]` is written even at its default."""
-    values = {name: getattr(options, name) for name in inherited} | options.stored()
-    return {name: _NONE if value is None else value for name, value in values.items()}
+    return {name: getattr(options, name) for name in inherited} | options.stored()
+
+
+def _nones_spelled(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _nones_spelled(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_nones_spelled, value)]
+    return NONE if value is None else value

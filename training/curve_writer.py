@@ -20,7 +20,7 @@ class CurveWriter:
         stamps = [file.name.split(".")[3] for file in folder.glob(f"{_PREFIX}*")]
         stamp = max([int(time.time()), *(int(each) + 1 for each in stamps if each.isdecimal())])
         self._path = folder / f"{_PREFIX}{stamp}.jugurk"
-        # It takes a run's first start for no restart, and an older file may have had none.
+        # A restart event makes TensorBoard drop later points, but it ignores the first it meets.
         restart = {"step": saved_steps + 1, "session_log": SessionLog(status=SessionLog.START)}
         self._append({"file_version": "brain.Event:2"}, restart, restart)
 

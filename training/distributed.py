@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, distributed
 
 from ..common.arrays import Array
-from .hardware import shares_a_gpu
+from .hardware import Threads, shares_a_gpu
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,10 @@ class Ranks:
     @property
     def is_first(self) -> bool:
         return self.rank == 0
+
+    def in_step(self, threads: Threads) -> Threads:
+        """Threads for jobs that exchange gradients, which all ranks must do in one order."""
+        return threads if self.count == 1 else Threads(1)
 
     def average_gradients(self, weights: Sequence[Tensor]) -> None:
         if self.count == 1:
@@ -66,17 +70,24 @@ def _together(tensors: Sequence[Tensor], exchange: Callable[[Tensor], object]) -
 @contextlib.contextmanager
 def joined(device: torch.device) -> Iterator[Ranks]:
     """This process's place among those that `torchrun` started, if it started any."""
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Ranks(device)
-        return
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
+    # PyTorch seeds, and NCCL uses, whichever GPU is the current one.
+    with contextlib.ExitStack() as stack:
+        if device.type == "cuda":
+            torch.cuda.init()
+            stack.enter_context(torch.cuda.device(device))
+        is_alone = int(os.environ.get("WORLD_SIZE", 1)) == 1
+        yield Ranks(device) if is_alone else stack.enter_context(_process_group(device))
+
+
+@contextlib.contextmanager
+def _process_group(device: torch.device) -> Iterator[Ranks]:
     # Its default arguments hold whatever group exists at its import, which Adam sets off.
     # That group's threads would outlive the run, and could abort the process as it exits.
     importlib.import_module("torch.distributed.nn")
     # NCCL refuses two ranks on one GPU.
+    has_own_gpu = device.type == "cuda" and not shares_a_gpu()
     distributed.init_process_group(
-        "nccl" if device.type == "cuda" and not shares_a_gpu() else "gloo"
+        "nccl" if has_own_gpu and distributed.is_nccl_available() else "gloo"
     )
     try:
         yield Ranks(device, distributed.get_rank(), distributed.get_world_size())

@@ -3,40 +3,29 @@
 import contextlib
 import json
 import platform
-import tomllib
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from ..agents.neural import checkpoint
-from ..agents.neural.checkpoint import AGENT_FILE, Checkpoint
+from ..agents.neural.checkpoint import AGENT_FILE, BUILT_IN_NETWORKS, Checkpoint
 from ..common.files import write_atomically
+from ..common.jobs.folder import JobFolder
 from ..envs.core.game import GameRules
-from .config import FORMAT, PARTS, Config, ConfigSource, resolve
+from .config import PARTS, Config
+from .older_runs import config_of
+from .resolving import ConfigSource, resolve, usual_config
+from .starting import SHAPES, with_shapes
 
-_LOCK = ".lock"
 _LIBRARIES = ("jugurk", "torch", "numpy", "numba", "safetensors")
+_VERSIONS_FORMAT = 1
 
 
-class RunFolder:
+class RunFolder(JobFolder):
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.config_file = path / "config.toml"
+        super().__init__(path, "run", "config.toml")
         self._resume_file = path / "resume.safetensors"
-
-    def require_free(self, resume: bool) -> None:
-        """Refuse a folder that holds anything, unless it is a run to be resumed."""
-        if not self.path.exists() or (resume and self.config_file.exists()):
-            return
-        if self.config_file.exists():
-            raise FileExistsError(
-                f"{self.path} already holds a run; choose another folder, or resume it"
-            )
-        if any(file.name != _LOCK and file.suffix != ".partial" for file in self.path.iterdir()):
-            raise FileExistsError(f"{self.path} is not empty and holds no run; choose another")
 
     def config_for(
         self,
@@ -48,27 +37,40 @@ class RunFolder:
     ) -> Config:
         """A run that is resumed without a config goes by the folder's own."""
         self.require_free(resume)
-        if source is None and resume and self.config_file.exists():
-            source, stored = self.config_file, resolve(game, self.config_file)
-            # There `minutes` limited one call, not the run.
-            settings = {
-                "callback": None,
-                **({"minutes": None} if stored.settings.steps else {}),
-                **settings,
-            }
-            for part in PARTS:
-                if stored.is_users(part) and part not in settings:
+        if source is not None or not (resume and self.plan_file.exists()):
+            source = usual_config(game, settings) if source is None else source
+            return resolve(game, source, rules, settings)
+        stored = resolve(game, self.plan_file)
+        # There `minutes` limited one call, not the run.
+        unlimited = {"minutes": None} if stored.settings.steps else {}
+        settings = {"callback": None, **unlimited, **settings}
+        for learner in stored.names:
+            for part in (each for each in PARTS if stored.is_users(each, learner)):
+                key = "learners" if part in stored.learners.get(learner, {}) else part
+                if key not in settings:
+                    name = getattr(stored.settings_of(learner), part)
+                    way = "its config again" if key == "learners" else f"it as {key}= or --{key}"
                     raise ValueError(
-                        f"{self.path} needs the {part} {getattr(stored.settings, part)}, and what "
-                        f"a run's files name is never imported; give it as {part}= or --{part}"
+                        f"{self.path} needs the {part} {name}, and what a run's files name is "
+                        f"never imported; give {way}"
                     )
-        return resolve(game, source, rules, settings)
+        return resolve(game, self.plan_file, rules, settings)
+
+    def as_begun(self, config: Config) -> Config:
+        """With the shapes that `start_from` gave this run, whatever has become of that file."""
+        stored = resolve(config.game, self.plan_file)
+        for name in set(config.names) & set(stored.names):
+            if (own := stored.settings_of(name)).start_from:
+                # A user's class keeps the name by which it is given today.
+                kept = [s for s in SHAPES if s != "network" or own.network in BUILT_IN_NETWORKS]
+                config = with_shapes(config, name, {each: getattr(own, each) for each in kept})
+        return config
 
     def require_same(self, config: Config, saved: Checkpoint | None) -> None:
         """The checkpoint has the last word, because config.toml may have been edited."""
-        sources: list[ConfigSource] = [self.config_file] if self.config_file.exists() else []
+        sources: list[ConfigSource] = [self.plan_file] if self.plan_file.exists() else []
         if saved:
-            sources.insert(0, _config_of(saved, config))
+            sources.insert(0, config_of(saved, config))
         for source in sources:
             if differences := config.differences(resolve(config.game, source)):
                 raise ValueError(f"cannot resume {self.path}: {'; '.join(differences)}")
@@ -81,53 +83,42 @@ class RunFolder:
         return None
 
     @contextlib.contextmanager
-    def claimed(self, config: Config, resume: bool) -> Iterator[None]:
-        """Hold the folder against other processes, and describe the run in it."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
-        except filelock.Timeout as error:
-            raise FileExistsError(f"another process is training in {self.path}") from error
-        with lock:
-            self.require_free(resume)
-            for left_by_a_kill in self.path.rglob(".*.partial"):
-                left_by_a_kill.unlink()
-            if not self.config_file.exists():
-                write_atomically(self.config_file, config.as_toml())
+    def described(self, config: Config, resume: bool) -> Iterator[None]:
+        """Lock the folder, and describe the run in it."""
+        with self.locked(resume):
+            if not self.plan_file.exists():
+                write_atomically(self.plan_file, config.as_toml())
                 write_atomically(self.path / "versions.json", _versions(config.game))
             yield
 
-    def save(self, state: Checkpoint, agent: Checkpoint) -> None:
+    def save(self, state: Checkpoint, agents: Mapping[str, Checkpoint]) -> None:
+        """`agents` are by their folders within the run's."""
         state.save(self._resume_file)
-        agent.save(self.path / AGENT_FILE)
+        self.catch_up(agents)
 
-    def catch_up(self, agent: Checkpoint) -> None:
-        """Save the agent, unless its file is as recent."""
-        file, header = self.path / AGENT_FILE, agent.header
-        if not file.exists() or checkpoint.load(file, header.game).header.steps != header.steps:
-            agent.save(file)
+    def catch_up(self, agents: Mapping[str, Checkpoint]) -> None:
+        """Save each agent, unless its file is as recent."""
+        for name, agent in agents.items():
+            (self.path / name).mkdir(exist_ok=True)
+            file, header = self.path / name / AGENT_FILE, agent.header
+            if not file.exists() or _steps_in(file, header.game) != header.steps:
+                agent.save(file)
 
-    def keep_snapshot(self, agent: Checkpoint) -> None:
-        snapshots = self.path / "snapshots"
-        snapshots.mkdir(exist_ok=True)
-        agent.save(snapshots / f"step-{agent.header.steps:012d}.safetensors")
+    def keep_snapshots(self, agents: Mapping[str, Checkpoint]) -> None:
+        for name, agent in agents.items():
+            (snapshots := self.path / name / "snapshots").mkdir(parents=True, exist_ok=True)
+            agent.save(snapshots / f"step-{agent.header.steps:012d}.safetensors")
 
 
-def _config_of(saved: Checkpoint, config: Config) -> dict[str, Any]:
-    """Release 0.1 did not keep it, so there we take what its checkpoint does show."""
-    document = tomllib.loads(saved.header.progress.get("config") or config.as_toml())
-    if "config" not in saved.header.progress:
-        document["rules"], *document["also"] = saved.header.rules
-        for setting, network in (("hidden", "policy"), ("critic_hidden", "critic")):
-            document[setting] = saved.widths(network)[1:-1]
-        if moments := saved.group("optimiser0"):
-            document["optimiser"] = "soap" if "left" in moments else "adam"
-    return document
+def _steps_in(file: Path, game: str) -> int | None:
+    with contextlib.suppress(ValueError):
+        return checkpoint.load(file, game).header.steps
+    return None
 
 
 def _versions(game: str) -> str:
     versions = {
-        "format": FORMAT,
+        "format": _VERSIONS_FORMAT,
         "layout": checkpoint.layout_name(game),
         "python": platform.python_version(),
         **{library: metadata.version(library) for library in _LIBRARIES},

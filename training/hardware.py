@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import loky
@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from llvmlite.binding import get_host_cpu_features
 
+from ..agents.neural.network import Perceptron
 from .settings import Settings
 
 Result = TypeVar("Result")
@@ -22,9 +23,8 @@ _FEWEST_TABLES = 512
 
 
 def device_named(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, index = name.partition(":")
+    # The CPU has the compiled kernels, and no GPU has been measured to beat them.
+    kind, _, index = ("cpu" if name == "auto" else name).partition(":")
     if kind not in ("cpu", "cuda") or (index and not index.isdecimal()):
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}")
     if kind == "cpu":
@@ -49,6 +49,16 @@ def precision_for(settings: Settings, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if settings.precision == "bfloat16" else torch.float32
 
 
+def is_compiled(network: torch.nn.Module) -> bool:
+    """Whether our own kernels can stand in for PyTorch, and are faster."""
+    return (
+        isinstance(network, Perceptron)
+        and network.precision == torch.float32
+        and max(network.hidden, default=0) <= WIDEST_COMPILED
+        and next(network.parameters()).device.type == "cpu"
+    )
+
+
 def is_narrow(settings: Settings) -> bool:
     return max((*settings.hidden, *settings.critic_hidden), default=0) <= WIDEST_COMPILED
 
@@ -59,21 +69,36 @@ def threads_for(settings: Settings) -> int:
     return settings.threads or max(min(cores, _MOST_THREADS, settings.tables // _FEWEST_TABLES), 1)
 
 
-def side_by_side(jobs: Sequence[Callable[[], Result]], threads: int) -> list[Result]:
-    """The jobs' results. A thread that waits sleeps, so a busy machine loses nothing to it."""
-    if min(threads, len(jobs)) == 1:
-        return [job() for job in jobs]
-    inner = torch.get_num_threads()
+class Threads:
+    """Runs jobs side by side. A thread that waits sleeps, so a busy machine loses nothing to it."""
 
-    def run(job: Callable[[], Result]) -> Result:
-        # A new thread has these at their defaults.
-        torch.set_num_threads(inner)
-        with np.errstate(all="ignore"):
-            return job()
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(count - 1, "jugurk") if count > 1 else None
 
-    with ThreadPoolExecutor(threads - 1, "jugurk") as pool:
-        others = [pool.submit(run, job) for job in jobs[1:]]
-        return [jobs[0](), *(other.result() for other in others)]
+    def run(self, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+        """The jobs' results, in their order. A job may call this too."""
+        if not self._pool or len(jobs) < 2:
+            return [job() for job in jobs]
+        inner = torch.get_num_threads()
+        futures = [self._pool.submit(_as_the_caller_would, job, inner) for job in jobs[1:]]
+        try:
+            first = jobs[0]()
+            # What no worker has begun is done here, so that no thread waits for a queue.
+            taken_back = {
+                future: job()
+                for future, job in zip(futures[::-1], jobs[:0:-1], strict=True)
+                if future.cancel()
+            }
+        finally:
+            wait([future for future in futures if not future.cancel()])
+        return [first, *(taken_back[f] if f in taken_back else f.result() for f in futures)]
+
+
+def _as_the_caller_would(job: Callable[[], Result], pytorch_threads: int) -> Result:
+    torch.set_num_threads(pytorch_threads)
+    with np.errstate(all="ignore"):
+        return job()
 
 
 def _local_ranks() -> int:

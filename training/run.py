@@ -6,7 +6,6 @@ import functools
 import math
 import os
 import time
-import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -19,16 +18,14 @@ from ..common.files import users_path
 from ..common.jobs.stopping import held_signals
 from ..common.progress import progress_bar
 from ..envs.core.game import GameRules
-from .checks import check, replaced
-from .config import Config, ConfigSource
+from .config import Config
 from .curve_writer import CurveWriter
 from .distributed import joined
 from .folder import RunFolder
 from .hardware import device_named
-from .learner import Learner
-from .starting import shaped_like, starting_point
-
-__all__ = ["Report", "Run", "check", "train", "train_config"]
+from .resolving import ConfigSource
+from .starting import shaped_like, starting_points
+from .trainer import Trainer
 
 Reason = Literal["signal", "minutes", "callback"]
 _REASONS: tuple[Reason, ...] = ("signal", "callback", "minutes")
@@ -53,18 +50,25 @@ class Run:
 class Report:
     """What a callback is given after each update. Curves that it adds are logged too."""
 
-    def __init__(self, learner: Learner, curves: dict[str, float]) -> None:
-        self.steps, self.progress, self.curves = learner.steps, learner.progress, curves
-        self._saved, self._config, self._task = learner.agent(), learner.config, learner.task
+    def __init__(self, trainer: Trainer, curves: dict[str, float]) -> None:
+        self.steps, self.progress, self.curves = trainer.steps, trainer.progress, curves
+        self._saved = {learner: learner.checkpoint(self.steps) for learner in trainer.kept}
+        self._config = trainer.config
 
     @functools.cached_property
+    def agents(self) -> dict[str, Agent | NetworkPolicy]:
+        """Each learner as it stood after this update. For poker they are bare policies."""
+        rules, seed = self._config.all_rules[:1], self._config.settings.seed
+        policies = {each.name: each.policy(saved) for each, saved in self._saved.items()}
+        return {
+            name: Agent(f"step-{self.steps}", policy, rules[0], seed) if rules else policy
+            for name, policy in policies.items()
+        }
+
+    @property
     def agent(self) -> Agent | NetworkPolicy:
-        """As it stood after this update. For poker it is a bare policy."""
-        config, sizes = self._config, (self._task.observation_size, self._task.actions)
-        policy = NetworkPolicy(self._saved, *sizes, network=config.part("network"))
-        if not config.all_rules:
-            return policy
-        return Agent(f"step-{self.steps}", policy, config.all_rules[0], config.settings.seed)
+        """The first of `agents`."""
+        return next(iter(self.agents.values()))
 
 
 def train(
@@ -80,8 +84,8 @@ def train(
     """Train an agent in the new folder `out`, where `agents.make(out, rules)` finds it.
 
     `config` is a TOML file, the name of one that ships with the package, or a mapping of the
-    same form. `rules` and `settings`, the fields of `Settings`, override it. `network`, `loss`,
-    `shaping`, `callback` and `opponents` take objects as well as names. Ctrl-C and SIGTERM
+    same form. `rules` and `settings` override it: the fields of `Settings`, and `learners`,
+    `lineups` and `league`. Parts and agents may be objects as well as names. Ctrl-C and SIGTERM
     save and stop, and `resume=True` continues exactly where the last checkpoint was made.
     """
     resolved = RunFolder(users_path(out)).config_for(game, config, rules, settings, resume)
@@ -95,92 +99,93 @@ def train_config(
     progress: bool = True,
     pass_on_sigterm: bool = True,
     should_stop: Callable[[], bool] = bool,
+    title: str | None = None,
 ) -> Run:
     """`should_stop` is asked after each update, and counts as a signal."""
     began, folder = time.monotonic(), RunFolder(users_path(out))
     folder.require_free(resume)
     saved = folder.saved_state(config.game)
-    start = (saved or starting_point(config)) if config.settings.start_from else None
-    asked, config = config, shaped_like(start, config)
+    starts = {} if saved else starting_points(config)
+    config = folder.as_begun(config) if saved else shaped_like(starts, config)
     folder.require_same(config, saved)
-    for name, reason in replaced(asked, config).items():
-        warnings.warn(f"the setting {name} is not used: {reason}", stacklevel=3)
     callback, settings = config.part("callback"), config.settings
     deadline = began + 60 * (settings.minutes if settings.steps and settings.minutes else math.inf)
 
     with contextlib.ExitStack() as stack:
         holding = stack.enter_context(contextlib.ExitStack())
         ranks = stack.enter_context(joined(device_named(settings.device)))
-        learner = Learner(config, start, ranks)
+        trainer = Trainer(config, starts, ranks)
         if saved:
-            learner.restore(saved)
+            trainer.restore(saved)
         signals = holding.enter_context(held_signals(pass_on_sigterm))
         writer = None
         if ranks.is_first:
-            stack.enter_context(folder.claimed(config, resume))
-            if learner.progress < 1:
-                writer = CurveWriter(folder.path, learner.steps)
+            stack.enter_context(folder.described(config, resume))
+            if trainer.progress < 1:
+                writer = CurveWriter(folder.path, trainer.steps)
             elif saved:
                 # A kill may have come between the last checkpoint's two files.
-                folder.catch_up(learner.agent())
-        show = stack.enter_context(
-            progress_bar(f"Training {config.game}", progress and bool(writer))
-        )
+                folder.catch_up(trainer.agents())
+        show = stack.enter_context(progress_bar(title or _title(config), progress and bool(writer)))
 
         def reasons(curves: dict[str, float]) -> list[bool]:
-            answer = callback(Report(learner, curves)) if callback and writer else None
+            answer = callback(Report(trainer, curves)) if callback and writer else None
             is_refused = isinstance(answer, bool | np.bool_) and not answer
             return [bool(signals) or should_stop(), is_refused, time.monotonic() > deadline]
 
-        results, stopped_by = _learn(learner, folder, writer, show, reasons)
-    finished = learner.progress == 1
+        results, stopped_by = _run_loop(trainer, folder, writer, show, reasons)
+    finished = trainer.progress == 1
     stopped_by = None if finished else stopped_by
-    return Run(folder.path, learner.steps, learner.seconds, finished, results, stopped_by)
+    return Run(folder.path, trainer.steps, trainer.seconds, finished, results, stopped_by)
 
 
-def _learn(
-    learner: Learner,
+def _run_loop(
+    trainer: Trainer,
     folder: RunFolder,
     writer: CurveWriter | None,
     show: Callable[[float, str], None],
     reasons_to_stop: Callable[[dict[str, float]], list[bool]],
 ) -> tuple[dict[str, float], Reason | None]:
     """Only the first rank has a `writer`, and only it touches the folder."""
-    settings = learner.settings
+    settings = trainer.settings
     results: dict[str, float] = {}
 
     def save() -> float:
-        state = learner.snapshot()
+        state = trainer.snapshot()
         if writer:
-            folder.save(state, learner.agent())
+            folder.save(state, trainer.agents())
         return time.monotonic() + settings.save_seconds
 
-    show(learner.progress, "starting")
+    show(trainer.progress, "starting")
     next_save, reason = save(), None
-    while (before := learner.progress) < 1 and not reason:
+    while (before := trainer.progress) < 1 and not reason:
         try:
-            curves = learner.iterate()
+            curves = trainer.iterate()
         except FloatingPointError as error:
             raise FloatingPointError(
-                f"{error} after {learner.steps:,} steps; "
+                f"{error} after {trainer.steps:,} steps; "
                 f"{folder.path} keeps the last good checkpoint"
             ) from error
-        is_milestone = settings.is_milestone(before, learner.progress)
+        is_milestone = settings.is_milestone(before, trainer.progress)
         if writer and is_milestone:
-            show(before, f"{_status(learner.steps, results | curves)}, evaluating")
-            curves |= learner.evaluate()
-            folder.keep_snapshot(learner.agent())
-        *votes, is_due = learner.ranks.sums(
+            show(before, f"{_status(trainer.steps, results | curves)}, evaluating")
+            curves |= trainer.evaluate()
+            folder.keep_snapshots(trainer.agents())
+        *votes, is_due = trainer.ranks.sums(
             [*reasons_to_stop(curves), time.monotonic() > next_save]
         )
         reason = next((name for name, vote in zip(_REASONS, votes, strict=True) if vote), None)
         if writer:
-            writer.add(curves, learner.steps)
+            writer.add(curves, trainer.steps)
         results |= curves
-        show(learner.progress, _status(learner.steps, results))
-        if reason or is_due or is_milestone or learner.progress == 1:
+        show(trainer.progress, _status(trainer.steps, results))
+        if reason or is_due or is_milestone or trainer.progress == 1:
             next_save = save()
     return results, reason
+
+
+def _title(config: Config) -> str:
+    return f"Training {config.game}" + (" in a league" if config.league else "")
 
 
 def _status(steps: int, results: dict[str, float]) -> str:

@@ -9,13 +9,21 @@ from ..common.options import Options, option, real_number, suggestion, word
 from ..envs.batch import MAX_THREADS
 from ..envs.core.history import MAX_HISTORY
 from ..envs.core.tables import MAX_TABLES
-from .tasks.aids import AIDS
+from .algorithms import BUILT_IN
+from .tasks.hooks import HOOKS
 
 MAX_BATCH = 4_000_000
 MAX_WIDTH = 4096
 MAX_LAYERS = 16
 # The networks' numbers end not far above this.
 LARGEST = 1e30
+MAX_SERIES = 1000
+RUN_WIDE = (
+    *("steps", "minutes", "seed", "opponents", "opponent_weights", "opponent_share", "hoards"),
+    *("series", "callback", "tables", "batch", "evaluations", "evaluation_games"),
+    *("save_seconds", "threads", "device"),
+)
+"""The settings that a learner cannot have for itself."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -33,7 +41,11 @@ class Settings(Options):
     )
     opponent_share: float = option(1.0, "the share of tables that have those opponents", 0, 1)
     hoards: float = option(0.0, "Jug: the share of tables that start with cards drawn", 0, 1)
+    series: int = option(1, "games for which a line-up stays at a table", 1, MAX_SERIES, added=True)
 
+    algorithm: str = option("ppo", "'ppo', 'nfsp', 'rnad' or your own module:Class", added=True)
+    options: Mapping[str, Any] | None = None
+    """The algorithm's own."""
     network: str = option(MLP, "'mlp', 'gru' or your own module:Class", added=True)
     history: int = option(
         0, "how many of the latest events it is given", 0, MAX_HISTORY, added=True
@@ -45,6 +57,9 @@ class Settings(Options):
 
     encoding: Literal["symmetric", "detailed", "plain"] = option(
         "symmetric", "what the networks are given"
+    )
+    all_moves: bool | None = option(
+        None, "keep the moves that only a partner would make; by default for teams", added=True
     )
     hidden: tuple[int, ...] = option((64, 64), "widths of the policy's layers", 1, MAX_WIDTH)
     critic_hidden: tuple[int, ...] = option((64, 64), "widths of the critic's layers", 1, MAX_WIDTH)
@@ -58,6 +73,9 @@ class Settings(Options):
     optimiser: Literal["soap", "adam"] = option("soap", "Adam in a decorrelated basis, or plain")
     learning_rate: float = option(5e-3, "the step size", 0, LARGEST)
     final_learning_rate: float = option(5e-4, "the step size at the end", 0, LARGEST)
+    slowdown: float = option(
+        1.0, "divides the policy's step size, and not the critic's", 1, LARGEST, added=True
+    )
     clip: float = option(0.2, "PPO's limit on the change of a probability", 0, LARGEST)
     trace: float = option(0.7, "lambda: 0 trusts the critic, 1 the game's result", 0, 1)
 
@@ -78,7 +96,7 @@ class Settings(Options):
     precision: Literal["auto", "float32", "bfloat16"] = option(
         "auto", "what perceptrons multiply in; 'auto' is bfloat16 for wide ones"
     )
-    device: str = option("auto", "'cpu', 'cuda', or 'auto' for CUDA where there is one")
+    device: str = option("auto", "'cpu', 'cuda' or 'cuda:N'; 'auto' is the CPU")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -104,11 +122,17 @@ class Settings(Options):
             raise ValueError("opponent_weights must not all be 0")
 
     def _check_parts(self) -> None:
-        if ":" not in self.network:
-            object.__setattr__(self, "network", word(self.network))
-            if self.network not in BUILT_IN_NETWORKS:
-                hint = suggestion(self.network, BUILT_IN_NETWORKS)
-                raise ValueError(f"unknown network {self.network!r}; {hint} (or give module:Class)")
+        for setting, built_in in (("network", BUILT_IN_NETWORKS), ("algorithm", BUILT_IN)):
+            if ":" not in (name := getattr(self, setting)):
+                object.__setattr__(self, setting, name := word(name))
+                if name not in built_in:
+                    hint = suggestion(name, built_in)
+                    raise ValueError(f"unknown {setting} {name!r}; {hint} (or give module:Class)")
+        if self.loss and self.algorithm != "ppo" and ":" not in self.algorithm:
+            raise ValueError(f"loss changes PPO's, and the algorithm is {self.algorithm!r}")
+        if not isinstance(self.options, Mapping | None):
+            raise TypeError(f"options must be a table, not {self.options!r}")
+        object.__setattr__(self, "options", dict(self.options) if self.options else None)
         if self.network == GRU and not self.history:
             raise ValueError("the network 'gru' reads events, so history must be at least 1")
         if isinstance(self.shaping, Mapping):
@@ -123,11 +147,11 @@ class Settings(Options):
             )
 
     def stored(self) -> dict[str, Any]:
-        values = super().stored().items()
-        return {name: value for name, value in values if value or name != "shaping"}
+        values, tables = super().stored().items(), ("shaping", "options")
+        return {name: value for name, value in values if value or name not in tables}
 
     def require_fit(self, game: str) -> None:
-        if self.hoards and not AIDS[game].start_state:
+        if self.hoards and not HOOKS[game].start_state:
             raise ValueError(f"hoards must be 0, because {game} has no other start states")
 
     def is_milestone(self, before: float, after: float) -> bool:

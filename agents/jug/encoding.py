@@ -99,7 +99,6 @@ def encode(seen: Record, out: Record, choices: Array) -> None:
         choices[SAY + rank] = _FIRST_CLAIM + claim
         on_offer |= 1 << claim
     spread(out.claims_on_offer, _CLAIMS, (on_offer,), (1.0,))
-    _drop_blunders(seen, choices, hand, suit, rival)
 
     _own_cards(seen, out, suit, hand & ~picked, picked, first_pick, exposed)
     _rival(seen, out, rival, count(with_rival & suit), count(with_rival & ~suit))
@@ -126,23 +125,26 @@ def encode(seen: Record, out: Record, choices: Array) -> None:
 
 
 @kernel
-def _drop_blunders(seen: Record, choices: Array, hand: int, suit: int, rival: int) -> None:
+def _drop_blunders(seen: Record, choices: Array) -> None:
     """Leave out the moves that pass up a sure win or make a loss sure.
 
     In a game that is all but decided they cost too little for a policy to unlearn them.
     """
     if seen.answering:
-        if seen.hand_sizes[rival] == 0:
+        layer = count(above(seen.seats, SEATS, 0.5)) - 1
+        if seen.hand_sizes[layer] == 0:
             choices[ACCEPT] = NEVER
             if whole(seen.hand_before, CARDS) == 1:
                 choices[CALL_EXTRA] = NEVER
             elif not seen.hide:
                 choices[CALL_JUG] = NEVER
-    elif count(hand) == 1 and hand & suit:
-        choices[DRAW] = NEVER
-        for rank in range(RANKS):
-            if rank != lowest(hand) % RANKS:
-                choices[SAY + rank] = NEVER
+    elif whole(seen.hand_sizes[0], CARDS) == 1:
+        suit, rank = divmod(lowest(above(seen.hand, CARDS, 0.1)), RANKS)
+        if seen.suit[suit]:
+            choices[DRAW] = NEVER
+            for other in range(RANKS):
+                if other != rank:
+                    choices[SAY + other] = NEVER
 
 
 @kernel
@@ -204,4 +206,4 @@ def _encode_in_detail(seen: Record, out: Record, choices: Array) -> None:
 
 
 _DETAILED = Symmetry((*FIELDS, *details.FIELDS), CHOICE_NAMES, _encode_in_detail)
-SYMMETRY = Symmetry(FIELDS, CHOICE_NAMES, encode, _DETAILED)
+SYMMETRY = Symmetry(FIELDS, CHOICE_NAMES, encode, _DETAILED, _drop_blunders)

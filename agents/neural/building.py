@@ -7,20 +7,20 @@ import torch
 
 from ...common.arrays import Array
 from ...envs.core.game import GAMES
-from .checkpoint import GRU, MLP, Checkpoint, Header
+from .checkpoint import FINGERPRINT, GRU, MLP, Checkpoint, Header
 from .encoding import Encoding
 from .network import (
     Network,
     Recurrent,
     Spec,
-    UsersNetwork,
     blank_perceptron,
     load_arrays,
     own_switches,
     tensors,
 )
-from .parts import imported
+from .parts import imported, is_same_part, name_of_part
 from .summary import SUMMARIES
+from .users_network import UsersNetwork
 
 
 def new_policy(
@@ -49,13 +49,22 @@ def new_policy(
     return own
 
 
+def load_policy(network: Network, saved: Checkpoint) -> None:
+    if isinstance(network, UsersNetwork):
+        network.load(saved.group("policy"), saved.arrays.get(FINGERPRINT))
+    else:
+        load_arrays(network, saved.group("policy"))
+
+
 def forward_of(
     saved: Checkpoint, encoding: Encoding, users_class: Any
 ) -> Callable[[Array, Array | None, Any], tuple[Array, Array | None]]:
     """The saved policy, as a function from features and histories to logits and values."""
+    if users_class and not is_same_part(given := name_of_part(users_class), saved.header.network):
+        raise ValueError(f"this checkpoint needs the class {saved.header.network}, not {given}")
     with own_switches(seed=0):
-        network = new_policy(saved.header, encoding, users_class, torch.Generator())
-        load_arrays(network, saved.group("policy")).eval()
+        network = new_policy(saved.header, encoding, users_class, torch.Generator()).eval()
+        load_policy(network, saved)
 
     def forward(
         features: Array, histories: Array | None, _available: Any

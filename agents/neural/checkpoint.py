@@ -18,10 +18,11 @@ from .encoding import ENCODINGS
 if TYPE_CHECKING:
     from .network import Perceptron
 
-FORMAT = 2
+FORMAT = 3
 AGENT_FILE = "agent.safetensors"
 MAX_BYTES = 4 * 2**30
 MLP, GRU = BUILT_IN_NETWORKS = ("mlp", "gru")
+FINGERPRINT = "fingerprint"
 _KEY = "jugurk"
 
 
@@ -44,6 +45,10 @@ class Header:
     history: int = 0
     greedy: bool = False
     """Whether the agent takes only its likeliest choice."""
+    all_moves: bool = False
+    """Whether its encoding keeps the moves that only a partner would make."""
+    series: int = 1
+    """The games that its history ran across in training."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +85,13 @@ class Checkpoint:
 
 
 def network_arrays(prefix: str, network: Any) -> dict[str, Array]:
-    weights = network.state_dict().items()
-    return {f"{prefix}/{name}": tensor.cpu().numpy().copy() for name, tensor in weights}
+    """A network's state and, for a user's own, its fingerprint."""
+    from .network import state_arrays
+
+    arrays = {f"{prefix}/{name}": array for name, array in state_arrays(network).items()}
+    if hasattr(network, "fingerprint"):
+        arrays[FINGERPRINT] = network.fingerprint()
+    return arrays
 
 
 def layout_name(game: str) -> str:

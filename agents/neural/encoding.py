@@ -29,6 +29,8 @@ class Symmetry(NamedTuple):
     """A kernel that reads an observation, and fills the features and each action's choice."""
     detailed: "Symmetry | None" = None
     """The same choices, with more features."""
+    drop_blunders: Callable[[Record, Array], None] | None = None
+    """A kernel that leaves out the moves that no seat would make for its own sake."""
 
 
 SYMMETRIES: PerGame[Symmetry | None] = PerGame("agents.{game}.encoding:SYMMETRY", lambda _: None)
@@ -37,10 +39,13 @@ SYMMETRIES: PerGame[Symmetry | None] = PerGame("agents.{game}.encoding:SYMMETRY"
 class Encoding:
     """A game's symmetric encoding, or the plain one: the observation, and a choice an action."""
 
-    def __init__(self, game: str, observation_size: int, actions: int, name: str) -> None:
+    def __init__(
+        self, game: str, observation_size: int, actions: int, name: str, all_moves: bool = False
+    ) -> None:
         seen = GAMES[game].fields if game in GAMES else [Field("seen", (observation_size,), "")]
         symmetry = None if name == "plain" else SYMMETRIES[game]
         self.name = "symmetric" if symmetry else "plain"
+        drop = symmetry.drop_blunders if symmetry and not all_moves else None
         if name == "detailed" and symmetry and symmetry.detailed:
             self.name, symmetry = name, symmetry.detailed
         self.fields = symmetry.fields if symmetry else seen
@@ -49,7 +54,9 @@ class Encoding:
         self.feature_type = record_type(self.fields)
         self.features, self.choices = self.feature_type.itemsize // 4, len(self.choice_names)
         self._observation_type = record_type(seen)
-        self.encode_row = encode_row = _with_mask(symmetry.encode if symmetry else _plainly)
+        self.encode_row = encode_row = _with_mask(
+            symmetry.encode if symmetry else _plainly, drop or _drop_nothing
+        )
 
         @kernel
         def encode_rows(seen: Array, masks: Array, features: Array, choices: Array) -> None:
@@ -71,19 +78,27 @@ class Encoding:
 
 
 @functools.cache
-def encoding_for(name: str, game: str, observation_size: int, actions: int) -> Encoding:
+def encoding_for(
+    name: str, game: str, observation_size: int, actions: int, all_moves: bool = False
+) -> Encoding:
     """The encoding of this name or, if the game has none, the next of `ENCODINGS` that it has."""
-    return Encoding(game, observation_size, actions, name)
+    return Encoding(game, observation_size, actions, name, all_moves)
 
 
-def _with_mask(encode: Callable[[Record, Record, Array], None]) -> Callable[..., None]:
+def _with_mask(encode: Callable[..., None], drop: Callable[..., None]) -> Callable[..., None]:
     @inlined
     def encode_row(seen: Record, mask: Array, features: Record, choices: Array) -> None:
         encode(seen, features, choices)
+        drop(seen, choices)
         for action in range(len(mask)):
             choices[action] = choices[action] if mask[action] else NEVER
 
     return encode_row
+
+
+@kernel
+def _drop_nothing(seen: Record, choices: Array) -> None:
+    pass
 
 
 @kernel

@@ -1,10 +1,11 @@
-"""The networks in PyTorch: the perceptron, the GRU, and a frame around a user's own."""
+"""The networks in PyTorch: the perceptron and the GRU."""
 
 import contextlib
+import copy
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +13,6 @@ from torch import Tensor, nn
 from ...common.arrays import Array
 from ...envs.core.cards import CARDS, RANKS, SUIT_WORDS
 from ...envs.core.events import NO_EVENTS
-from .parts import blamed
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -50,6 +50,9 @@ class Network(nn.Module):
 
     def outputs(self, features: Tensor, history: Tensor | None = None) -> Outputs:
         raise NotImplementedError
+
+    def copy(self) -> Self:
+        return copy.deepcopy(self)
 
 
 class Perceptron(Network):
@@ -133,47 +136,20 @@ def _with_rows(state: Tensor, rows: int) -> Tensor:
     return nn.functional.pad(state, (0, 0, 0, rows - len(state)))
 
 
-class UsersNetwork(Network):
-    """Checks a user's module, and adds the game's first logits to what it returns."""
-
-    first_logits: Tensor
-
-    def __init__(self, name: str, factory: Any, spec: Spec) -> None:
-        super().__init__()
-        self.inputs, self._part = spec.inputs, f"network {name!r}"
-        with blamed(self._part):
-            self.model = factory(spec)
-        if not isinstance(self.model, nn.Module):
-            raise TypeError(f"{self._part} must be a torch.nn.Module, not {self.model!r:.80}")
-        self.register_buffer("first_logits", torch.zeros(spec.choices))
-        # A first pass checks the shapes, and gives lazy layers their weights.
-        history = torch.zeros(2, spec.history, spec.event_width, dtype=torch.int64)
-        history[:, -1:, :1] = 1
-        with torch.no_grad():
-            self.eval().outputs(torch.zeros(2, spec.inputs), history if spec.history else None)
-
-    def outputs(self, features: Tensor, history: Tensor | None = None) -> Outputs:
-        given: list[Tensor] = []
-        with contextlib.ExitStack() as hooks, blamed(self._part):
-            for layer in self.model.modules() if torch.is_grad_enabled() else ():
-                if isinstance(layer, nn.Linear):
-                    note = layer.register_forward_pre_hook(lambda _, inputs: given.extend(inputs))
-                    hooks.enter_context(note)
-            # A copy, because the features are the buffer's own memory.
-            logits = self.model(features.clone(), history)
-        wanted = (len(features), len(self.first_logits))
-        if not isinstance(logits, Tensor) or logits.shape != wanted:
-            got = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else type(logits)
-            raise ValueError(f"{self._part} must return logits of shape {wanted}, not {got}")
-        if not logits.isfinite().all():
-            raise FloatingPointError(f"{self._part} returned NaN or infinity")
-        return Outputs(logits.float() + self.first_logits, None, given[-1] if given else None)
-
-
 def blank_perceptron(inputs: int, hidden: Sequence[int], choices: int) -> Perceptron:
     """A network to initialise or load. Making it leaves PyTorch's global generator alone."""
     with torch.random.fork_rng(devices=[]):
         return Perceptron(inputs, hidden, choices)
+
+
+def state_arrays(module: nn.Module) -> dict[str, Array]:
+    return {name: array_of(tensor) for name, tensor in module.state_dict().items()}
+
+
+def array_of(tensor: Tensor) -> Array:
+    """A copy. NumPy has no bfloat16, and float32 holds it exactly."""
+    tensor = tensor.detach().cpu()
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy().copy()
 
 
 def load_arrays(network: Module, arrays: Mapping[str, Array]) -> Module:

@@ -14,6 +14,11 @@ def name_of_part(part: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
+def is_same_part(name: str, other: str) -> bool:
+    """A script's own module is `__main__` one day, and imported by its name the next."""
+    return name.rpartition(":")[2] == other.rpartition(":")[2]
+
+
 def imported(setting: str, part: Any) -> Any:
     """The class or function itself. Only a name that the user gave may come here."""
     if isinstance(part, str):

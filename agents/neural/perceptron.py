@@ -1,6 +1,8 @@
 """The built-in network as compiled code, so that playing it needs no PyTorch."""
 
+import functools
 import itertools
+import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -43,10 +45,6 @@ class Layers(NamedTuple):
             layers.biases[layer][:] = arrays[f"layers.{layer}.bias"]
         return layers
 
-    def blocks(self) -> tuple[Array, ...]:
-        """Room for a block of rows as each layer's inputs."""
-        return tuple(padded_zeros(BLOCK, width) for width in self.widths[:-1])
-
     def outputs(self, features: Array, available: Array | None = None) -> Array:
         """For each row, from its first features: the position's value, then one for each choice.
 
@@ -56,8 +54,23 @@ class Layers(NamedTuple):
         if available is None:
             available = np.ones((len(features), self.widths[-1] - 1), bool)
         choices = np.empty(self.widths[-1], np.int64)
-        _forward_all(self, self.blocks(), features, available, choices, outputs)
+        _forward_all(self, _this_threads.blocks(self.widths), features, available, choices, outputs)
         return outputs
+
+
+def new_blocks(widths: Sequence[int]) -> tuple[Array, ...]:
+    """Working memory for a block of rows as each layer's inputs."""
+    return tuple(padded_zeros(BLOCK, width) for width in widths[:-1])
+
+
+class _ThisThreads(threading.local):
+    """Allocating the blocks takes as long as a small batch does, so each thread keeps its own."""
+
+    def __init__(self) -> None:
+        self.blocks = functools.lru_cache(maxsize=16)(new_blocks)
+
+
+_this_threads = _ThisThreads()
 
 
 @kernel

@@ -36,7 +36,10 @@ class NetworkPolicy:
         self.network = None if header.network in BUILT_IN_NETWORKS else network
         self._settings = (saved, observation_size, actions, greedy, self.network)
         self._greedy = greedy or header.greedy
-        self._encoding = encoding_for(header.encoding, header.game, observation_size, actions)
+        self.spans_games = bool(header.history) and header.series > 1
+        self._encoding = encoding_for(
+            header.encoding, header.game, observation_size, actions, header.all_moves
+        )
         self._summary = SUMMARIES[header.game] if header.network == MLP and self.history else None
         self._forward = self._perceptron() if header.network == MLP else self._in_pytorch()
 

@@ -41,7 +41,15 @@ def study(out: Path, size: float = 1.0) -> dict[tuple[str, str], Match]:
     rules, matches = jug.Rules(), {}
     for name, network, history in ("mlp", "mlp", 0), ("listener", Listener, 16):
         parts: dict[str, Any] = {"network": network, "history": history, "opponents": CALLERS}
-        run = train("jug", out / name, steps=round(1e6 * size), batch=8192, evaluations=0, **parts)
+        run = train(
+            "jug",
+            out / name,
+            "self-play",
+            steps=round(1e6 * size),
+            batch=8192,
+            evaluations=0,
+            **parts,
+        )
         agent = agents.make(run, rules, network=network)
         for caller in CALLERS:
             match = matches[name, caller] = play_match(

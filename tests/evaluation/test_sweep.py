@@ -22,9 +22,9 @@ from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import TournamentError, play_match, play_tournament
 from jugurk.training import sweep as sweeps
-from jugurk.training.learner import Learner
 from jugurk.training.sweep import Sweep, load_sweep, plot_sweep, run_sweep
 from jugurk.training.sweep import point as sweep_run
+from jugurk.training.trainer import Trainer
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FILE = SAMPLES / "sweep.toml"
@@ -51,15 +51,15 @@ def test_each_point_of_the_grid_is_trained_and_judged(folder):
 
 
 def test_an_interrupted_sweep_goes_on_where_it_stopped(folder, tmp_path, monkeypatch):
-    updates, iterate = [], Learner.iterate
+    updates, iterate = [], Trainer.iterate
 
-    def counted(learner):
-        updates.append((learner.settings.seed, learner.steps))
+    def counted(trainer):
+        updates.append((trainer.settings.seed, trainer.steps))
         if updates[-1] == (1, 0) and updates.count((1, 0)) == 1:
             signal.raise_signal(signal.SIGINT)
-        return iterate(learner)
+        return iterate(trainer)
 
-    monkeypatch.setattr(Learner, "iterate", counted)
+    monkeypatch.setattr(Trainer, "iterate", counted)
     assert main(["sweep", str(FILE), "--out", str(tmp_path), "--workers", "1"]) == 130
     assert [path.parent.name for path in tmp_path.glob("*/result.json")] == ["run-0000"]
     assert run_sweep(FILE, tmp_path, resume=True, workers=1) == load_sweep(folder)

@@ -1,67 +1,64 @@
 import numpy as np
 import pytest
-from tiny_runs import collected, learner_for
+from tiny_runs import collected, policy_of, trainer_for
 
 from jugurk import agents
 from jugurk.envs import agurk, jug
-from jugurk.training.advantages import Estimates, estimate
-from jugurk.training.buffer import GAME_OVER, NO_ROW, PENDING, Decisions, Widths, link, settle
-from jugurk.training.config import resolve
-from jugurk.training.learner import Learner
+from jugurk.training.algorithms.ppo import targets_for, value_choices
+from jugurk.training.rollout import accounts
+from jugurk.training.rollout.decisions import GAME_OVER, PENDING, Decisions, Widths
+
+NOTES = {"value": (), "action_value": (), "choice_advantages": (2,), "magnet_logits": (2,)}
 
 
-def record(moves, players):
-    """One table's decisions from (seat, whether it had a choice, rewards, whether it ended)."""
-    decisions, size = Decisions.empty(len(moves), Widths(1, 0, 0, 2, players)), 0
-    latest = np.full((1, players), NO_ROW)
+def estimated(moves, critics, trace, action_values=True, teams=None, probabilities=0.5, choice=0):
+    """One table's decisions and targets, from (seat, had a choice, rewards, ended the game)."""
+    players, table = len(moves[0][2]), np.zeros(1, np.int64)
+    made = Decisions.empty(len(critics), Widths(1, 0, 0, 0, 2, players), NOTES)
+    made.probabilities[:], made.choice[:] = probabilities, choice
+    values = [made.notes[name] for name in list(NOTES)[:3]]
+    value_choices(np.float32(critics), made.probabilities, made.choice, action_values, *values)
+    owed, outcomes, row = accounts.Accounts.empty(1, players), accounts.Outcomes.of(made), 0
+    teams, learners = np.array([teams or 1 << np.arange(players)]), np.zeros((1, players), int)
     for seat, has_choice, rewards, ended in moves:
-        link(decisions, size, latest, np.arange(has_choice), np.array([seat]))
-        size += has_choice
-        settle(decisions, latest, np.array([rewards], np.float32), np.array([ended]))
-    decisions.probabilities[:] = 0.5
-    return decisions.rows(0, size)
-
-
-def estimated(decisions, critics, trace, action_values=True):
-    out = Estimates.empty(len(critics), 2)
-    estimate(decisions, np.float32(critics), action_values, trace, out)
-    return out
+        if has_choice:
+            accounts.link(owed, outcomes, row, table, np.array([seat]))
+            accounts.pass_on(owed, (values[1] - values[0])[row:], table, np.array([seat]), teams)
+            row += 1
+        accounts.pay_teams(owed, np.float32([rewards]), teams)
+        accounts.settle(owed, outcomes, table, learners, 0, GAME_OVER if ended else PENDING)
+    return made, targets_for(made, trace)
 
 
 def test_returns_follow_each_seat_when_one_moves_three_times_running():
     nothing = (0, 0)
-    decisions = record(
-        [
-            (0, 1, nothing, False),
-            (0, 1, nothing, False),
-            (0, 1, nothing, False),
-            (1, 1, (3, -3), False),
-            (0, 0, nothing, False),  # forced, so it has no row
-            (0, 1, nothing, False),
-            (1, 1, (1, -1), True),
-            (1, 1, nothing, False),  # the next game
-        ],
-        players=2,
-    )
-    assert decisions.following.tolist() == [1, 2, 4, 5, GAME_OVER, GAME_OVER, PENDING]
-    assert decisions.reward.tolist() == [0, 0, 3, -3, 1, -1, 0]
+    moves = [
+        (0, 1, nothing, False),
+        (0, 1, nothing, False),
+        (0, 1, nothing, False),
+        (1, 1, (3, -3), False),
+        (0, 0, nothing, False),  # forced, so it has no row
+        (0, 1, nothing, False),
+        (1, 1, (1, -1), True),
+        (1, 1, nothing, False),  # the next game
+    ]
     # Without action values, the critic's offsets must count for nothing.
     critics = [(value, 7, -2) for value in (0.1, 0.2, 0.3, -0.4, 0.5, -0.6, 9)]
-    whole_game = estimated(decisions, critics, 1.0, action_values=False)
+    decisions, whole_game = estimated(moves, critics, 1.0, action_values=False)
+    assert decisions.following.tolist() == [1, 2, 4, 5, GAME_OVER, GAME_OVER, PENDING]
+    assert decisions.reward.tolist() == [0, 0, 3, -3, 1, -1, 0]
     np.testing.assert_allclose(whole_game.returns[:6], [4, 4, 4, -4, 1, -1], atol=1e-6)
     assert not whole_game.choice_advantages.any()
     # Row 4 has 1 - 0.5, row 2 has 3 + 0.5 - 0.3 + 0.5 / 2, and so on backwards.
-    halfway = estimated(decisions, critics, 0.5, action_values=False).advantage
+    halfway = estimated(moves, critics, 0.5, action_values=False)[1].advantage
     np.testing.assert_allclose(halfway, [1.0125, 1.825, 3.45, -3.4, 0.5, -0.4, 0], atol=1e-6)
 
 
 def test_advantages_with_action_values_on_paper():
     moves = [(0, 1, (0, 0), False), (1, 1, (0, 0), False), (0, 1, (1, -1), True)]
-    decisions = record(moves, players=2)
-    decisions.probabilities[:] = [(0.25, 0.75), (0.5, 0.5), (0.8, 0.2)]
-    decisions.choice[:] = [0, 1, 1]
+    played = {"probabilities": [(0.25, 0.75), (0.5, 0.5), (0.8, 0.2)], "choice": [0, 1, 1]}
     # Q is (0.5, 0.1), (0.2, -0.6) and (0.3, 0.8), so V is 0.2, -0.2 and 0.4.
-    found = estimated(decisions, [(0.1, 0.4, 0), (0, 0.2, -0.6), (0.3, 0, 0.5)], trace=0.5)
+    _, found = estimated(moves, [(0.1, 0.4, 0), (0, 0.2, -0.6), (0.3, 0, 0.5)], 0.5, **played)
     expected = [(0.3, -0.1), (0.4, -0.4), (-0.1, 0.4)]
     np.testing.assert_allclose(found.choice_advantages, expected, atol=1e-6)
     # Row 2: 1 - 0.8. Row 1 gets row 2's luck: -1 + 0.4 + 0.6.
@@ -72,8 +69,17 @@ def test_advantages_with_action_values_on_paper():
 
 def test_luck_is_shared_among_the_seats_that_wait():
     moves = [(0, 1, (0, 0, 0), False), (1, 1, (0, 0, 0), False), (2, 1, (0, 0, 0), True)]
-    found = estimated(record(moves, players=3), [(0, 0, 0), (0, 0, 0), (0, 0.6, -0.6)], trace=1.0)
+    _, found = estimated(moves, [(0, 0, 0), (0, 0, 0), (0, 0.6, -0.6)], trace=1.0)
     np.testing.assert_allclose(found.returns, [0.3, 0.3, 0], atol=1e-6)
+
+
+def test_a_team_shares_its_return_and_its_luck():
+    nothing = (0, 0, 0)
+    moves = [(0, 1, nothing, False), (1, 1, nothing, False), (2, 1, (-0.5, -0.5, 1), True)]
+    critics = [(0, 0, 0), (0, 0, 0), (0, 0.6, -0.6)]
+    decisions, _ = estimated(moves, critics, trace=1.0, teams=[0b001, 0b110, 0b110])
+    assert decisions.reward.tolist() == [-0.5, 0.5, 0.5]
+    assert decisions.transfer.tolist() == pytest.approx([0.6, -0.6, 0])
 
 
 def test_no_reward_is_lost_between_batches_or_on_other_seats_turns():
@@ -84,27 +90,28 @@ def test_no_reward_is_lost_between_batches_or_on_other_seats_turns():
         return np.zeros(len(steps.seat))
 
     rules = agurk.Rules(players=3, cards=4, reward="points", may_duck=True)
-    learner, credited = (
-        learner_for(rules, tables=8, batch=40, shaping=noted, action_values=False),
+    trainer, credited = (
+        trainer_for(rules, tables=8, batch=40, shaping=noted, action_values=False),
         0,
     )
     for _ in range(40):
-        decisions, _, finished = collected(learner)
-        credited += np.abs(decisions.reward[finished]).sum()
-    credited += np.abs(learner.snapshot().arrays["rank0/pending.reward"]).sum()
+        decisions = collected(trainer)
+        credited += np.abs(decisions.reward[decisions.finished()]).sum()
+    credited += np.abs(trainer.snapshot().arrays["tables/pending/agent/reward"]).sum()
     # Two rounds' rewards on one decision can cancel, but only if a whole round was forced.
     assert 1000 < credited == pytest.approx(sum(paid), rel=0.02)
 
 
 def test_a_frozen_opponent_stays_frozen_while_its_weights_are_trained_on():
-    rules, settings = jug.Rules(), {"tables": 64, "batch": 512, "minibatches": 2}
-    first = Learner(resolve("jug", settings))
-    frozen = agents.make(first.policy(), rules)
+    rules = jug.Rules()
+    first = trainer_for(rules)
+    frozen = agents.make(policy_of(first), rules)
     step = jug.batch(tables=32, seed=0).reset()
     before = frozen.probabilities(step.observation, step.action_mask)
-    second = Learner(resolve("jug", settings | {"opponents": [frozen]}), frozen.policy.checkpoint)
-    for learner in (first, second):
+    second = trainer_for(rules, opponents=[frozen])
+    second.learners[0].begin(second.settings, 0, frozen.policy.checkpoint)
+    for trainer in (first, second):
         for _ in range(3):
-            learner.iterate()
-        assert not np.allclose(learner.policy().probabilities(*step[:2]), before)
+            trainer.iterate()
+        assert not np.allclose(policy_of(trainer).probabilities(*step[:2]), before)
     np.testing.assert_array_equal(frozen.probabilities(*step[:2]), before)

@@ -17,7 +17,7 @@ from jugurk.agents.neural import checkpoint
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import play_match
 from jugurk.training import train
-from jugurk.training.config import resolve
+from jugurk.training.resolving import resolve
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "tests" / "samples" / "run-1"
@@ -42,7 +42,7 @@ def test_a_stored_run_opens_and_resumes(tmp_path):
 def test_the_stored_run_leaves_no_setting_to_todays_defaults():
     # A setting added later needs a value for older runs that changes nothing in them.
     stored = tomllib.loads((SAMPLE / "config.toml").read_text())
-    assert tomllib.loads(resolve("jug", stored).as_toml()) == stored
+    assert tomllib.loads(resolve("jug", stored).as_toml()) == stored | {"format": 2}
 
 
 def test_a_match_reads_a_checkpoint_once(monkeypatch):
@@ -89,7 +89,7 @@ def test_a_damaged_or_foreign_checkpoint_is_refused_by_name(tmp_path):
         refused("cut short")
     path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
     refused("damaged")
-    for old, new in [(b"0.25", b"0.75"), (b'format\\": 2', b'format\\": 1'), (b'"F32"', b'"I32"')]:
+    for old, new in [(b"0.25", b"0.75"), (b'format\\": 3', b'format\\": 1'), (b'"F32"', b'"I32"')]:
         saved.save(path)
         path.write_bytes(path.read_bytes().replace(old, new, 1))
         refused("damaged")
@@ -101,8 +101,8 @@ def test_a_damaged_or_foreign_checkpoint_is_refused_by_name(tmp_path):
     refused("made for jug, not agurk", agurk.Rules())
     safetensors.numpy.save_file({"weights": np.zeros(3)}, path)
     refused("not a jugurk checkpoint")
-    safetensors.numpy.save_file(saved.arrays, path, {"jugurk": json.dumps({"format": 3})})
-    refused("format 3")
+    safetensors.numpy.save_file(saved.arrays, path, {"jugurk": json.dumps({"format": 4})})
+    refused("format 4")
     for change, cause in [({"layout": "jug-v9"}, "layout jug-v9"), ({"encoding": "new"}, "'new'")]:
         checkpoint.Checkpoint(dataclasses.replace(saved.header, **change), saved.arrays).save(path)
         refused(cause)

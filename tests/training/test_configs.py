@@ -9,9 +9,9 @@ from tiny_runs import flags
 
 from jugurk.cli.main import main
 from jugurk.training import Settings
+from jugurk.training.algorithms.ppo import CURVES
 from jugurk.training.checks import check
-from jugurk.training.config import resolve
-from jugurk.training.ppo import CURVES
+from jugurk.training.resolving import resolve
 
 ROOT = Path(__file__).parents[2]
 CLEAN = "learning_rate = 5e-4\nsteps = 2e6\n\n[rules]\nplayers = 3\n"
@@ -89,13 +89,12 @@ def test_a_setting_that_would_not_be_used_is_refused_by_the_check(name, value, o
     for varied in (None, [name]):
         with pytest.raises(ValueError, match=f"{name} = .* is not used"):
             check(config, varied)
-    check(config, varied=["seed"])
 
 
 def test_a_flag_overrides_the_config(tmp_path):
     (tmp_path / "my.toml").write_text("seed = 3\n[rules]\nplayers = 8\nlimit = 9\n")
     words = ["--config", str(tmp_path / "my.toml"), "--rules.players", "2", "--rules.may-duck"]
-    assert main(["train", "agurk", "--out", str(tmp_path / "run"), *words, *flags()]) == 0
+    assert main(["train", "agurk", "--out", str(tmp_path / "run"), *words, *flags(None)]) == 0
     stored = resolve("agurk", tmp_path / "run" / "config.toml")
     rules = stored.all_rules[0]
     assert (rules.players, rules.cards, rules.limit, rules.may_duck) == (2, 7, 9, True)
@@ -113,7 +112,7 @@ def test_a_flag_overrides_the_config(tmp_path):
         ("hidden = 64", [], "hidden must be a list"),
         ("steps = ", [], "my.toml is not valid TOML"),
         ("steps = 1.5", [], "steps must be a whole number"),
-        ("format = 2", [], "newer format"),
+        ("format = 3", [], "newer format"),
         ('game = "agurk"', [], "for agurk, not jug"),
         ("", ["--rules.players", "9"], "players must be from 2 to 5"),
         ("", ["--rules.limit", "9"], "'limit'"),

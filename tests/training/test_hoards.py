@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from tiny_runs import TINY, collected, learner_for
+from tiny_runs import TINY, collected, trainer_for
 
 from jugurk.envs import jug
 from jugurk.training import train
@@ -17,7 +17,7 @@ def test_the_last_tables_begin_every_game_with_cards_from_the_stock(players):
         return np.zeros(400)
 
     rules = jug.Rules(players=players, max_turns=1)
-    collected(learner_for(rules, tables=400, batch=20_000, hoards=0.25, shaping=noted))
+    collected(trainer_for(rules, tables=400, batch=20_000, hoards=0.25, shaping=noted))
     openings = []
     for records, mask, is_new in zip(seen, masks, ended, strict=False):
         sizes, stock = (

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from tiny_runs import learner_for
+from tiny_runs import trainer_for
 
 from jugurk import agents
 from jugurk.agents.neural import encoding as encodings
@@ -21,10 +21,10 @@ TABLES = [
 @pytest.mark.parametrize("encoding", ["symmetric", "plain"])
 @pytest.mark.parametrize("rules", TABLES, ids=str)
 def test_every_table_size_trains(rules, encoding):
-    learner = learner_for(rules, encoding=encoding, optimiser="adam")
-    before = learner.agent().arrays
-    curves = [learner.iterate() for _ in range(2)]
-    after = learner.agent().arrays
+    trainer = trainer_for(rules, encoding=encoding, optimiser="adam")
+    before = trainer.agents()["."].arrays
+    curves = [trainer.iterate() for _ in range(2)]
+    after = trainer.agents()["."].arrays
     assert all(not np.array_equal(before[name], after[name]) for name in before)
     assert all(0 < each["policy/entropy"] < np.log(69) for each in curves)
 
@@ -52,7 +52,9 @@ def test_an_encoding_fills_its_features_and_offers_only_legal_actions(rules):
 @pytest.mark.parametrize(("game", "least"), [("jug", 0.5), ("agurk", 0.1)])
 def test_self_play_beats_random(game, least, tmp_path):
     quick = {"tables": 512, "batch": 4096, "minibatches": 4, "evaluations": 0, "averaging": 0}
-    run = train(game, tmp_path, rules={"players": 2}, steps=400_000, progress=False, **quick)
+    run = train(
+        game, tmp_path, "self-play", rules={"players": 2}, steps=400_000, progress=False, **quick
+    )
     match = play_match(run.folder, "random", GAMES[game].Rules(players=2), games=2000, seed=7)
     assert match.interval[0] > least
 
@@ -70,7 +72,7 @@ def test_the_leduc_tree_plays_as_openspiel_does():
     task = PokerTask("leduc_poker")
     assert task.exploitability(Uniform(None)) == pytest.approx(2.3736, abs=1e-4)
     games, generator, returns = (
-        task.games(np.arange(4096), 0, None, None),
+        task.tables(np.arange(4096), 0),
         np.random.default_rng(0),
         [],
     )

@@ -3,17 +3,17 @@ import math
 import numpy as np
 import pytest
 import torch
-from tiny_runs import collected, learner_for
+from tiny_runs import collected, trainer_for
 
 from jugurk.agents.neural.network import blank_perceptron
 from jugurk.agents.neural.perceptron import Layers
 from jugurk.envs import agurk, jug
-from jugurk.training.advantages import Estimates
-from jugurk.training.buffer import Decisions, Widths
-from jugurk.training.gradients import Gradients
-from jugurk.training.loss import Coefficients, loss_terms, minibatch
-from jugurk.training.ppo import Stepper, move_toward
-from jugurk.training.settings import Settings
+from jugurk.training import Decisions, Settings, move_toward
+from jugurk.training.algorithms.minibatch import Coefficients, minibatch
+from jugurk.training.algorithms.ppo import explained_variance, loss_terms, targets_for
+from jugurk.training.algorithms.ppo_compiled import Gradients
+from jugurk.training.optimiser import Optimiser
+from jugurk.training.rollout.decisions import Widths
 
 LN2 = math.log(2)
 WEIGHTS = Coefficients(clip=0.2, entropy=0.1, barrier=0.01, magnet=0.5, action_values=True)
@@ -27,17 +27,28 @@ def constant(*outputs):
     return network
 
 
+def networks_of(trainer):
+    ppo = trainer.learners[0].algorithm
+    return ppo.policy, ppo.critic, ppo.magnet, ppo.average
+
+
+def targets_of(trainer):
+    decisions = collected(trainer)
+    return targets_for(decisions, 0.7), decisions.finished()
+
+
 def on_paper(advantage, old_probability=0.4):
     """One decision. The policy gives (1/2, 1/4, 1/4) and the magnet (1/4, 1/4, 1/2)."""
-    widths = Widths(1, 0, 0, 4, 2)
-    decisions, estimates = Decisions.empty(1, widths), Estimates.empty(1, 4)
-    decisions.available[0] = True, True, True, False
-    decisions.probabilities[0, 0] = old_probability
-    estimates.choice_advantages[0] = 0.4, -0.2, 0, 9
-    estimates.magnet_logits[0] = 0, 0, LN2, 9
-    estimates.advantage[0], estimates.returns[0] = advantage, 1
+    widths = Widths(1, 0, 0, 0, 4, 2)
+    notes = {"value": (), "action_value": (), "choice_advantages": (4,), "magnet_logits": (4,)}
+    targets = targets_for(Decisions.empty(1, widths, notes), 0.0)
+    targets.available[0] = True, True, True, False
+    targets.probabilities[0, 0] = old_probability
+    targets.choice_advantages[0] = 0.4, -0.2, 0, 9
+    targets.magnet_logits[0] = 0, 0, LN2, 9
+    targets.advantage[0], targets.returns[0] = advantage, 1
     networks = constant(0.5, LN2, 0, 0, 9), constant(0.1, 0.2, 9, 9, 9)
-    batch = minibatch(*networks, None, decisions, estimates, np.arange(1), widths, True)
+    batch = minibatch(*networks, None, targets, np.arange(1), widths, True)
     terms, curves = ({k: v.item() for k, v in each.items()} for each in loss_terms(batch, WEIGHTS))
     return terms, curves
 
@@ -86,36 +97,36 @@ def test_schedules_and_slow_copies_on_paper():
 
 
 def test_the_average_and_the_magnet_follow_at_their_rates():
-    learner = learner_for(jug.Rules(), averaging=0.5, magnet_rate=0.25)
-    biases = [learner.networks.policy.layers[0].bias.detach().clone()]
+    trainer = trainer_for(jug.Rules(), averaging=0.5, magnet_rate=0.25)
+    biases = [networks_of(trainer)[0].layers[0].bias.detach().clone()]
     for _ in range(2):
-        learner.iterate()
-        biases.append(learner.networks.policy.layers[0].bias.detach().clone())
+        trainer.iterate()
+        biases.append(networks_of(trainer)[0].layers[0].bias.detach().clone())
     start, first, second = biases
-    magnet, average = (each.layers[0].bias for each in learner.networks[2:])
+    magnet, average = (each.layers[0].bias for each in networks_of(trainer)[2:])
     torch.testing.assert_close(average, first / 3 + 2 * second / 3)
     torch.testing.assert_close(magnet, (9 * start + 3 * first + 4 * second) / 16)
 
 
 def test_soaps_first_step_is_the_gradient_with_its_singular_values_made_one():
-    learner = learner_for(jug.Rules())
+    trainer = trainer_for(jug.Rules())
     layer = torch.nn.Linear(1, 2)
     before = torch.column_stack([layer.weight, layer.bias]).detach()
     # A rotation, with its columns stretched by 5 and by 10.
     layer.weight.grad, layer.bias.grad = torch.tensor([[3.0], [4.0]]), torch.tensor([-8.0, 6.0])
-    stepper = Stepper(layer, "soap", learner.ranks)
-    assert stepper.step(0.1) == pytest.approx(125**0.5)
+    optimiser = Optimiser(layer, "soap", trainer.ranks)
+    assert optimiser.step(0.1) == pytest.approx(125**0.5)
     moved = before - torch.column_stack([layer.weight, layer.bias]).detach()
     # Off the diagonal of its own basis the gradient is rounding, which Adam's scale may blow up.
     left = torch.tensor([[0.6, -0.8], [0.8, 0.6]])
     torch.testing.assert_close((left.T @ moved).diagonal(), torch.tensor([0.1, 0.1]))
 
 
-def both_gradients(learner, weights, change=lambda decisions: None):
+def both_gradients(trainer, weights, change=lambda targets: None):
     """The policy's and the critic's, flattened, and the curves: by PyTorch, then compiled."""
-    decisions, estimates, rows = collected(learner)
-    change(decisions)
-    networks = learner.networks[:2]
+    targets, rows = targets_of(trainer)
+    change(targets)
+    networks = networks_of(trainer)[:2]
     with torch.no_grad():
         # Far enough from the policy that played for the clip to matter.
         generator = torch.Generator().manual_seed(0)
@@ -125,14 +136,14 @@ def both_gradients(learner, weights, change=lambda decisions: None):
     def flat():
         return [torch.cat([w.grad.flatten() for w in each.parameters()]) for each in networks]
 
-    widths = learner._widths
-    batch = minibatch(*networks, None, decisions, estimates, rows, widths, weights.action_values)
+    widths = trainer.learners[0].widths
+    batch = minibatch(*networks, None, targets, rows, widths, weights.action_values)
     terms, curves = loss_terms(batch, weights)
     sum(terms.values()).backward()
     readable = flat(), {name: value.item() for name, value in curves.items()}
     compiled = {}
     for network in networks:
-        compiled |= Gradients(network, network is networks[0])(decisions, estimates, rows, weights)
+        compiled |= Gradients(network, network is networks[0])(targets, rows, weights)
     return readable, (flat(), compiled)
 
 
@@ -149,30 +160,30 @@ def both_gradients(learner, weights, change=lambda decisions: None):
     ],
 )
 def test_the_compiled_gradients_are_those_of_the_readable_loss(rules, settings, weights):
-    readable, compiled = both_gradients(learner_for(rules, **settings), weights)
+    readable, compiled = both_gradients(trainer_for(rules, **settings), weights)
     assert 0.02 < readable[1]["policy/clipped"] < 0.98
     assert compiled[1] == pytest.approx(readable[1], rel=1e-4, abs=1e-6)
     torch.testing.assert_close(compiled[0], readable[0], rtol=1e-3, atol=1e-6)
 
 
 def test_gradients_are_finite_with_one_choice_and_huge_logits():
-    learner = learner_for(jug.Rules())
+    trainer = trainer_for(jug.Rules())
 
-    def change(decisions):
-        decisions.available[::2] = np.eye(24, dtype=bool)[decisions.choice[::2]]
-        learner.networks.policy.layers[-1].weight.data *= 1e4
+    def change(targets):
+        targets.available[::2] = np.eye(24, dtype=bool)[targets.choice[::2]]
+        networks_of(trainer)[0].layers[-1].weight.data *= 1e4
 
-    for gradients, curves in both_gradients(learner, WEIGHTS, change):
+    for gradients, curves in both_gradients(trainer, WEIGHTS, change):
         assert all(each.isfinite().all() for each in gradients)
         assert all(map(math.isfinite, curves.values()))
 
 
 def test_a_users_sum_of_the_terms_learns_what_the_compiled_loss_does():
     def learned(**settings):
-        learner = learner_for(jug.Rules(), optimiser="adam", **settings)
-        curves = learner.iterate()
+        trainer = trainer_for(jug.Rules(), optimiser="adam", **settings)
+        curves = trainer.iterate()
         del curves["speed/steps_per_second"]
-        return curves, learner.agent().arrays["policy/layers.1.weight"]
+        return curves, trainer.agents()["."].arrays["policy/layers.1.weight"]
 
     (curves, weights), own = learned(), learned(loss=lambda batch, terms: sum(terms.values()))
     assert {name: own[0][name] for name in curves} == pytest.approx(curves, rel=1e-3, abs=1e-6)
@@ -180,21 +191,20 @@ def test_a_users_sum_of_the_terms_learns_what_the_compiled_loss_does():
 
 
 def test_explained_variance_compares_the_critics_misses_with_the_returns():
-    learner, generator = learner_for(jug.Rules()), np.random.default_rng(0)
-    decisions, estimates, rows = collected(learner)
-    estimates.returns[rows] = np.resize([2, -2], len(rows))
-    estimates.advantage[rows] = np.resize([1, -1], len(rows))
-    curves = learner._updater.update(decisions, estimates, rows, 0, generator, 1)
-    assert curves["critic/explained_variance"] == pytest.approx(0.75, abs=1e-3)
+    trainer = trainer_for(jug.Rules())
+    targets, rows = targets_of(trainer)
+    targets.returns[rows] = np.resize([2, -2], len(rows))
+    targets.advantage[rows] = np.resize([1, -1], len(rows))
+    assert explained_variance(targets, rows) == pytest.approx(0.75, abs=1e-3)
 
 
 def test_half_precision_learns_what_full_precision_does():
     def gradient(precision):
-        learner = learner_for(jug.Rules())
-        batch = collected(learner)
-        policy, critic = learner_for(jug.Rules(), precision=precision).networks[:2]
+        trainer = trainer_for(jug.Rules())
+        batch = targets_of(trainer)
+        policy, critic = networks_of(trainer_for(jug.Rules(), precision=precision))[:2]
         terms, _ = loss_terms(
-            minibatch(policy, critic, None, *batch, learner._widths, True), WEIGHTS
+            minibatch(policy, critic, None, *batch, trainer.learners[0].widths, True), WEIGHTS
         )
         sum(terms.values()).backward()
         return torch.cat([weight.grad.flatten() for weight in policy.parameters()])

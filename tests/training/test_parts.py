@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from tiny_runs import assert_same_state, collected, curves, flags, learner_for, tiny
+from tiny_runs import assert_same_state, collected, curves, flags, policy_of, tiny, trainer_for
 from torch import nn
 
 from jugurk import agents
@@ -15,7 +15,7 @@ from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import play_match
 from jugurk.training import train
-from jugurk.training.config import resolve
+from jugurk.training.resolving import resolve
 
 SHORT = {"steps": 1500, "tables": 32, "batch": 100, "evaluations": 0}
 
@@ -107,19 +107,19 @@ def test_a_run_with_parts_resumes_bit_for_bit_and_plays(game, parts, tmp_path):
 @pytest.mark.parametrize("settings", [{}, {"network": "gru"}, {"network": Kitchen}])
 @pytest.mark.parametrize("rules", [jug.Rules(players=3), agurk.Rules()], ids=str)
 def test_the_saved_agent_gives_the_probabilities_that_training_played_by(rules, settings):
-    learner = learner_for(rules, history=12, averaging=0, learning_rate=0.05, **settings)
-    learner.iterate()
-    tables = learner._collector._rollouts[0].games._tables
+    trainer = trainer_for(rules, history=12, averaging=0, learning_rate=0.05, **settings)
+    trainer.iterate()
+    tables = trainer.collector.rollouts[0].tables._tables
     observations, masks = tables.observe(tables.all_rows)
     histories = tables.histories(tables.all_rows)
-    played = learner.policy().probabilities(observations, masks, histories)
-    choices = learner._encoding.encoded(observations, masks)[1]
+    played = policy_of(trainer).probabilities(observations, masks, histories)
+    choices = trainer.learners[0].encoding.encoded(observations, masks)[1]
     expected = np.stack(
         [(played * (choices == each)).sum(1) for each in range(choices.max() + 1)], 1
     )
     expected = expected[(expected > 0).sum(1) > 1]
-    first = len(learner.snapshot().arrays["rank0/pending.choice"])
-    found = collected(learner).decisions.probabilities[first : first + len(expected)]
+    first = len(trainer.snapshot().arrays["tables/pending/agent/choice"])
+    found = collected(trainer).probabilities[first : first + len(expected)]
     np.testing.assert_allclose(found[:, : expected.shape[1]], expected, atol=1e-5)
 
 
@@ -142,7 +142,7 @@ def test_what_a_runs_files_name_is_never_imported(tmp_path, monkeypatch, capsys)
     assert train("jug", run, resume=True, network=Small, loss=guess_hand, progress=False).finished
     assert "own_parts" not in sys.modules
     assert agents.make(run, jug.Rules(), network="own_parts:Small").history == 0
-    with pytest.raises(ValueError, match="do not fit"):
+    with pytest.raises(ValueError, match=r"needs the class .*Small, not .*Wide"):
         agents.make(run, jug.Rules(), network=Wide)
 
 
@@ -163,7 +163,11 @@ def test_a_head_learns_the_hand_and_is_logged(tmp_path):
     run = tiny("jug", tmp_path, loss=checked, encoding="plain", evaluations=0, learning_rate=0.05)
     points = curves(run.folder)["loss/hand"]
     assert points[-1][1] < 0.7 * points[0][1]
-    assert checkpoint.load(tmp_path / "resume.safetensors", "jug").arrays["heads/hand.weight"].any()
+    assert (
+        checkpoint.load(tmp_path / "resume.safetensors", "jug")
+        .arrays["learners/agent/heads/hand.weight"]
+        .any()
+    )
 
 
 def network_that(answer):
@@ -223,7 +227,7 @@ def test_jugs_deeds_are_what_the_moves_turn_out_to_be(variant):
         moves.append(steps)
         return np.zeros(steps.rewards.shape)
 
-    collected(learner_for(jug.Rules(variant=variant), batch=8000, shaping=noted))
+    collected(trainer_for(jug.Rules(variant=variant), batch=8000, shaping=noted))
     seen = jug.GAME.records(np.concatenate([each.observation for each in moves]))
     action = np.concatenate([each.action for each in moves])
     did = {name: np.concatenate([each.did[name] for each in moves]) for name in moves[0].did}
@@ -260,14 +264,15 @@ def test_agurks_deeds_are_the_cards_place_in_the_hand():
         return np.zeros(64)
 
     ducks = []
-    collected(learner_for(agurk.Rules(may_duck=True), shaping=checked))
+    collected(trainer_for(agurk.Rules(may_duck=True), shaping=checked))
     assert np.any(ducks)
 
 
 def test_a_price_pays_the_seat_that_did_it_as_a_function_would():
     def rewards(shaping):
-        learner = learner_for(jug.Rules(), shaping=shaping, action_values=False)
-        decisions, _, finished = collected(learner)
+        trainer = trainer_for(jug.Rules(), shaping=shaping, action_values=False)
+        decisions = collected(trainer)
+        finished = decisions.finished()
         return decisions.reward[finished], decisions.choice[finished]
 
     plain, choice = rewards(None)
@@ -323,7 +328,7 @@ class Counter:
 def test_weights_divide_the_tables_among_opponents():
     often, seldom, never = Counter(), Counter(), Counter()
     opponents = [(often, 0.75), (seldom, 0.25), (never, 0)]
-    collected(learner_for(agurk.Rules(players=2), opponents=opponents, batch=4000))
+    collected(trainer_for(agurk.Rules(players=2), opponents=opponents, batch=4000))
     assert (often.rows / seldom.rows, never.rows) == (pytest.approx(3, rel=0.05), 0)
 
 
@@ -351,14 +356,15 @@ def test_players_and_runs_are_opponents_and_such_a_run_resumes(tmp_path):
 
 def test_a_perceptron_that_is_given_a_memory_starts_out_as_it_was(tmp_path):
     before = tiny("jug", tmp_path, **SHORT)
-    after = learner_for(jug.Rules(), start_from=before, history=8)
+    after = trainer_for(jug.Rules(), start_from=before, history=8)
     batch = jug.batch(tables=16, seed=0, history=8)
     step, agent = batch.reset(), agents.make(before, jug.Rules(), 0)
     for _ in range(12):
         step = batch.step(agent.sample(*step[:2]))
-    remembering = after.policy().probabilities(*step[:2], step.history)
+    remembering = policy_of(after).probabilities(*step[:2], step.history)
     np.testing.assert_array_equal(remembering, agent.probabilities(*step[:2]))
     old, new = (
-        each.arrays["critic/layers.0.weight"] for each in (agent.policy.checkpoint, after.agent())
+        each.arrays["critic/layers.0.weight"]
+        for each in (agent.policy.checkpoint, after.agents()["."])
     )
     np.testing.assert_array_equal(new[:, -16:], old[:, -16:])

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from tiny_runs import assert_same_state, flags, learner_for, tiny
+from tiny_runs import assert_same_state, flags, tiny, trainer_for
 
 from jugurk import agents
 from jugurk.agents.neural import checkpoint
@@ -21,8 +21,8 @@ from jugurk.cli import train as command
 from jugurk.cli.main import main
 from jugurk.envs import jug
 from jugurk.training import Settings, hardware, train
-from jugurk.training.learner import Learner
 from jugurk.training.tasks.card_task import CardTask
+from jugurk.training.trainer import Trainer
 
 SHORT = {"steps": 2000, "evaluations": 0}
 
@@ -118,10 +118,10 @@ def test_a_run_goes_on_with_another_number_of_threads(game, tmp_path):
     tiny(game, tmp_path, minutes=1e-9, threads=3, **SHORT)
     saved = checkpoint.load(tmp_path / "resume.safetensors", game)
     config = command.RunFolder(tmp_path).config_for(game, None, None, {"threads": 2}, True)
-    learner = Learner(config)
-    learner.restore(saved)
-    before, after = saved.group("rank0"), learner.snapshot().group("rank0")
-    for name in before.keys() - {"latest", "tables.moves"}:
+    trainer = Trainer(config, {})
+    trainer.restore(saved)
+    before, after = saved.group("tables"), trainer.snapshot().group("tables")
+    for name in before.keys() - {"latest", "states/moves"}:
         old, new = (
             each[name][each["latest"][each["latest"] >= 0]] if "pending" in name else each[name]
             for each in (before, after)
@@ -131,10 +131,10 @@ def test_a_run_goes_on_with_another_number_of_threads(game, tmp_path):
 
 
 def test_threads_share_out_the_same_deals_and_every_kind_of_table():
-    one, two = (learner_for(jug.Rules(), tables=400, threads=threads) for threads in (1, 2))
-    hands = [each.snapshot().arrays["rank0/tables.hands"] for each in (one, two)]
+    one, two = (trainer_for(jug.Rules(), tables=400, threads=threads) for threads in (1, 2))
+    hands = [each.snapshot().arrays["tables/states/hands"] for each in (one, two)]
     np.testing.assert_array_equal(*hands)
-    hoarding = [each.games._has_start_state.mean() for each in two._collector._rollouts]
+    hoarding = [each.tables._has_start_state.mean() for each in two.collector.rollouts]
     assert hoarding == pytest.approx([0.25, 0.25], abs=0.05)
 
 
@@ -164,7 +164,7 @@ def test_pytorch_has_spinning_threads_only_when_asked(tmp_path):
     try:
         for asked in (None, 3):
             counts = set()
-            learner_for(jug.Rules(), threads=asked, loss=counted, batch=8, tables=4).iterate()
+            trainer_for(jug.Rules(), threads=asked, loss=counted, batch=8, tables=4).iterate()
             assert counts == {asked or 1}
     finally:
         torch.set_num_threads(1)

@@ -28,7 +28,7 @@ from jugurk.envs import jug
 from jugurk.evaluation import play_match
 from jugurk.training import train
 from jugurk.training.folder import RunFolder
-from jugurk.training.learner import Learner
+from jugurk.training.trainer import Trainer
 
 LONG = {"steps": 120_000, "save_seconds": 0.1}
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -89,16 +89,16 @@ def test_points_logged_after_the_last_checkpoint_are_replaced(
 ):
     settings = settings | {"steps": 12_000}
     whole = tiny(game, tmp_path / "whole", **settings).folder
-    iterate = Learner.iterate
+    iterate = Trainer.iterate
     crash_after = len(curves(whole)["loss/value"]) - 1
 
-    def crash_late(learner):
-        if learner.updates == crash_after:
+    def crash_late(trainer):
+        if trainer.updates == crash_after:
             raise RuntimeError("power cut")
-        return iterate(learner)
+        return iterate(trainer)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Learner, "iterate", crash_late)
+        patch.setattr(Trainer, "iterate", crash_late)
         with pytest.raises(RuntimeError, match="power cut"):
             tiny(game, tmp_path / "broken", **settings)
     saved = checkpoint.load(tmp_path / "broken", game).header.steps
@@ -117,7 +117,7 @@ def test_resuming_with_no_checkpoint_starts_from_the_beginning(unbroken, tmp_pat
 
 def test_an_earlier_run_is_never_changed(unbroken, tmp_path):
     before = files_in(unbroken)
-    with pytest.raises(FileExistsError, match="already holds a run"):
+    with pytest.raises(FileExistsError, match="already holds work"):
         tiny("jug", unbroken)
     with pytest.raises(ValueError, match=r"seed was 0 and is now 5; rules\.tell was 0\.25"):
         train("jug", unbroken, resume=True, seed=5, rules={"tell": 0.5})
@@ -131,12 +131,12 @@ def test_an_earlier_run_is_never_changed(unbroken, tmp_path):
 
 
 def test_ctrl_c_saves_and_says_how_to_go_on(tmp_path, monkeypatch, capsys):
-    def interrupted(learner):
+    def interrupted(trainer):
         signal.raise_signal(signal.SIGINT)
-        return iterate(learner)
+        return iterate(trainer)
 
-    iterate = Learner.iterate
-    monkeypatch.setattr(Learner, "iterate", interrupted)
+    iterate = Trainer.iterate
+    monkeypatch.setattr(Trainer, "iterate", interrupted)
     assert main(["train", "jug", "--out", str(tmp_path), *flags()]) == 0
     assert f"jugurk train jug --out {tmp_path} --resume" in capsys.readouterr().out
     assert 0 < checkpoint.load(tmp_path, "jug").header.steps < TINY["steps"]
@@ -222,8 +222,10 @@ def test_a_loss_that_is_not_finite_ends_the_run_and_keeps_a_good_checkpoint(tmp_
 def test_training_starts_from_a_checkpoint(source, unbroken, tmp_path):
     name = "trained-v0" if source == "trained" else unbroken
     still = {"learning_rate": 0, "final_learning_rate": 0}
-    with pytest.warns(UserWarning, match="hidden is not used: start_from brings its own"):
-        run = tiny("jug", tmp_path, start_from=name, opponents=["heuristic"], hidden=[3], **still)
+    with pytest.raises(ValueError, match=r"hidden = \(3,\) is not used: start_from brings its own"):
+        tiny("jug", tmp_path, start_from=name, hidden=[3])
+    still |= {key: value for key, value in TINY.items() if "hidden" not in key}
+    run = train("jug", tmp_path, start_from=name, progress=False, **still)
     seen = jug.batch(tables=16, seed=0).reset()[:2]
     old, new = (agents.make(each, jug.Rules()).probabilities(*seen) for each in (name, run))
     np.testing.assert_array_equal(new, old)
@@ -235,24 +237,24 @@ import sys
 from pathlib import Path
 import torch
 from jugurk.cli.main import main
-from jugurk.training.learner import Learner
+from jugurk.training.trainer import Trainer
 
-iterate, eigh = Learner.iterate, torch.linalg.eigh
+iterate, eigh = Trainer.iterate, torch.linalg.eigh
 if os.environ["RANK"] == "1":
     # As another processor might, it finds another basis for SOAP.
     torch.linalg.eigh = lambda moments: eigh(moments + 1e-4 * torch.arange(len(moments)).diag())
 
-def iterate_and_tell(learner):
-    curves = iterate(learner)
-    if learner.progress == 1:
+def iterate_and_tell(trainer):
+    curves = iterate(trainer)
+    if trainer.progress == 1:
         # As a user's part might. This imports more of PyTorch, while the ranks are joined.
-        torch.optim.Adam(learner.networks.policy.parameters())
-        weights = learner.networks.policy.parameters()
+        torch.optim.Adam(trainer.learners[0].algorithm.policy.parameters())
+        weights = trainer.learners[0].algorithm.policy.parameters()
         weights = torch.nn.utils.parameters_to_vector(weights).detach().numpy()
-        Path(f"rank{learner.ranks.rank}.bytes").write_bytes(weights.tobytes())
+        Path(f"rank{trainer.ranks.rank}.bytes").write_bytes(weights.tobytes())
     return curves
 
-Learner.iterate = iterate_and_tell
+Trainer.iterate = iterate_and_tell
 status = main()
 # One that is still there when Python shuts down aborts the process, now and then.
 threads = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
@@ -283,7 +285,7 @@ def test_two_ranks_agree_learn_and_resume_after_one_is_killed(tmp_path):
     finish("whole")
     assert (tmp_path / "rank0.bytes").read_bytes() == (tmp_path / "rank1.bytes").read_bytes()
     saved = RunFolder(tmp_path / "whole").saved_state("jug").arrays
-    assert not np.isin(saved["rank0/tables.key"], saved["rank1/tables.key"]).any()
+    assert not np.isin(saved["tables/states/key"], saved["rank1/tables/states/key"]).any()
     assert play_match(tmp_path / "whole", "random", jug.Rules(), 1000).interval[0] > 0.2
 
     process = torchrun("broken")

@@ -15,8 +15,9 @@ from ...common.options import Options, option
 from ...envs.core.game import game_named
 from ...evaluation.matches import MAX_GAMES, MAX_SERIES
 from ..checks import check
-from ..config import Config, resolve
+from ..config import Config
 from ..exploiters.attack import check_exploiter
+from ..resolving import resolve
 
 MAX_RUNS = 10_000
 _RULES = "rules"

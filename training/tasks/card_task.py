@@ -6,24 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ... import agents
 from ...agents import Policy, make, names
 from ...agents.neural.encoding import Encoding
 from ...agents.neural.summary import SUMMARIES
+from ...agents.origins import origin_of
 from ...agents.seating import NOBODY, Seating, longest_history
+from ...agents.series_history import SeriesHistory
 from ...common.arrays import Array, signed
 from ...common.compiler import kernel
 from ...envs.core.events import NEW_GAME, NO_EVENTS
 from ...envs.core.game import Game, GameRules, game_of
 from ...envs.core.history import checked_length
 from ...envs.core.state import seat_at
-from ...envs.core.tables import Tables
+from ...envs.core.tables import Opening, Tables
 from ...evaluation import play_match
-from ..buffer import Decisions, Widths, mark_available
+from ..rollout.decisions import Decisions, mark_available
 from ..settings import Settings
-from .aids import AIDS, Aids
-from .fixed_opponents import Opponents
-from .shaping import Steps, pay_by_deeds, pay_by_function
-from .task import Outcome
+from .hooks import HOOKS, Hooks
+from .shaping import Shaping, Steps
+from .task import Outcome, Reader
 
 BASELINES = ("random", "heuristic")
 
@@ -35,29 +37,40 @@ class CardTask:
         self,
         all_rules: Sequence[GameRules],
         settings: Settings,
-        opponents: Sequence[Any] = (),
-        shaping: Any = None,
+        history: int,
+        opponents: Sequence[tuple[Any, GameRules]],
+        shapings: Sequence[Any],
     ) -> None:
-        self.all_rules, self.settings, self.shaping = all_rules, settings, shaping
+        """`history` is the learners' longest, and `shapings` has each one's or `None`."""
+        self.all_rules, self.settings = all_rules, settings
         self.game = game = game_of(all_rules[0])
-        self.name, self.aids = game.name, AIDS[game.name]
+        self.name, self.hooks = game.name, HOOKS[game.name]
         self.rules = [rules.stored() for rules in all_rules]
         self.players = max(rules.players for rules in all_rules)
         self.observation_size, self.actions = game.observation_size, game.actions
-        self.privileged, self.first_logits = self.aids.privileged, self.aids.first_logits
+        self.privileged, self.first_logits = self.hooks.privileged, self.hooks.first_logits
         self.event_width = 0 if game.events is NO_EVENTS else game.events.width
-        self.opponents = Opponents(opponents, all_rules, settings)
-        longest = max(settings.history, longest_history(self.opponents.agents))
-        self.history = checked_length(all_rules[0], longest)
-        prices = settings.shaping if isinstance(settings.shaping, dict) else None
-        self.pay = pay_by_deeds(prices, self.aids.deeds, game.name) if prices else None
-        self.runs_users_code = self.opponents.run_users_code or shaping is not None
-        events = (2 * self.players + 1) * self.history * game.events.row_type.itemsize
-        seen = 4 * (2 * game.observation_size + 3 * game.actions) * bool(opponents or shaping)
-        self.table_bytes = game.state_type.itemsize + events + seen
+        self.opponents = [make(spec, rules, settings.seed) for spec, rules in opponents]
+        for agent in self.opponents if len(set(all_rules)) > 1 else ():
+            agent.require_policy("training under several sets of rules", history=True)
+        self.opponent_checksums = {
+            agent.name: origin.checksum for agent in self.opponents if (origin := origin_of(agent))
+        }
+        self.history = checked_length(all_rules[0], max(history, longest_history(self.opponents)))
+        self.shapings = {
+            index: Shaping(given, self.hooks.deeds, game.name)
+            for index, given in enumerate(shapings)
+            if given is not None
+        }
+        self.shows_steps = any(each.function for each in self.shapings.values())
+        self.runs_users_code = self.shows_steps or any(map(_is_users, self.opponents))
+        events = (4 * self.players + 1) * self.history * game.events.row_type.itemsize
+        seen = 4 * (2 * game.observation_size + 3 * game.actions)
+        is_observed = bool(opponents) or self.shows_steps
+        self.table_bytes = game.state_type.itemsize + events + seen * is_observed
 
-    def games(self, numbers: Array, seed: int, encoding: Encoding, widths: Widths) -> "CardGames":
-        return CardGames(self, numbers, seed, encoding, widths)
+    def tables(self, numbers: Array, seed: int) -> "CardTables":
+        return CardTables(self, numbers, seed)
 
     def evaluate(self, policy: Policy, games: int, seed: int) -> dict[str, float]:
         rules = self.all_rules[0]
@@ -72,48 +85,62 @@ class CardTask:
         }
 
 
-class CardGames:
+def _is_users(agent: agents.Agent) -> bool:
+    is_ours = type(agent.policy).__module__.startswith(agents.__name__)
+    return agent.is_player or not is_ours or bool(getattr(agent.policy, "network", None))
+
+
+class CardTables:
     """The last `hoards` share of a run's tables begin each game from a start state."""
 
-    def __init__(
-        self, task: CardTask, numbers: Array, seed: int, encoding: Encoding, widths: Widths
-    ) -> None:
-        self._task, self._encoding, self._widths = task, encoding, widths
-        self._loops = _compile_loops(task.game, task.aids, encoding)
-        largest, every = max(task.all_rules, key=lambda each: each.players), task.settings.tables
+    def __init__(self, task: CardTask, numbers: Array, seed: int) -> None:
+        self._task, settings = task, task.settings
+        self._loops = _compile_loops(task.hooks)
+        largest, every = max(task.all_rules, key=lambda each: each.players), settings.tables
         self._tables = tables = Tables(largest, len(numbers), history=task.history)
-        self._states = tables.states
+        self._states, self._rows = tables.states, tables.all_rows
         self._states["key"] = Tables(largest, every, seed).states["key"][numbers]
         for index, rules in enumerate(task.all_rules):
             for name, value in rules.state_fields().items():
                 self._states[name][numbers % len(task.all_rules) == index] = value
-        self._has_start_state = numbers >= every - int(every * task.settings.hoards)
-        own_copies = [make(agent, agent.rules) for agent in task.opponents.agents]
-        self._seating = Seating(tables, own_copies, seed)
-        self._seating.owners[:] = task.opponents.owners(task.players)[numbers]
+        self._has_start_state = numbers >= every - int(every * settings.hoards)
+        own_copies = [make(agent, agent.rules) for agent in task.opponents]
+        self._seating = Seating(tables, own_copies, seed, settings.series)
+        self._series = SeriesHistory(tables) if settings.series > 1 and task.history else None
         self._seen = np.zeros(1, task.game.observation_type)
         self.seats = np.zeros(len(numbers), np.int64)
-        self._deal(tables.all_rows)
 
     def reseed(self, generator: np.random.Generator) -> None:
         for agent in self._seating.agents:
             agent.reseed(int(generator.integers(2**63)))
 
-    def learners_tables(self) -> Array:
-        return np.flatnonzero(self._owners() == NOBODY) if self._seating.agents else self._rows
+    def deal(self, tables: Array, agents: Array, games_before: Array) -> None:
+        self._seating.owners[tables] = agents
+        if self._series:
+            self._series.add_finished(tables)
+            self._series.forget(tables[games_before == 0])
+        # Seats stay as they are in a series, so the deal passes to the left.
+        dealers = (games_before - 1) % self._states["players"][tables]
+        for dealer in np.flatnonzero(np.bincount(dealers)).tolist():
+            self._tables.start(tables[dealers == dealer], Opening(dealer=dealer))
+        if len(changed := tables[self._has_start_state[tables]]):
+            self._loops.set_start_states(self._states, changed)
+            self._tables.record(changed, 0, NEW_GAME)
+        self._seating.dealt(tables)
+        self.seats[:] = self._states["seat"]
 
-    def describe(self, tables: Array, out: Decisions, choices: Array) -> Array:
-        widths, deciding = self._widths, np.empty_like(tables)
-        encoded = out.features[:, : widths.encoded].view(self._encoding.feature_type)[:, 0]
-        rows = self._loops.describe(
-            self._states, tables, self._seen, encoded, widths.public, out, choices, deciding
-        )
+    def describe(self, tables: Array, reader: Reader, out: Decisions, choices: Array) -> Array:
+        task, widths, deciding = self._task, reader.widths, np.empty_like(tables)
+        encoded = out.inputs[:, : widths.encoded].view(reader.encoding.feature_type)[:, 0]
+        columns = encoded, out.inputs, widths.public, out.available, choices, deciding
+        describe = _compile_describe(task.game, task.hooks, reader.encoding)
+        rows = describe(self._states, tables, self._seen, *columns)
         deciding = deciding[:rows]
-        if length := self._task.settings.history:
-            histories = self._tables.histories(deciding)[:, -length:]
-            if widths.summary and (summary := SUMMARIES[self._task.name]):
-                events = self._task.game.events.records(histories)
-                out.features[:rows, widths.encoded : widths.public] = summary.of(events)
+        if length := reader.settings.history:
+            histories = (self._series or self._tables).histories(deciding)[:, -length:]
+            if widths.summary and (summary := SUMMARIES[task.name]):
+                events = task.game.events.records(histories)
+                out.inputs[:rows, widths.encoded : widths.public] = summary.of(events)
             if widths.history:
                 out.history[:rows] = histories
         if widths.keeps_hands and "hands" in (self._states.dtype.names or ()):
@@ -121,72 +148,48 @@ class CardGames:
         return deciding
 
     def step(self, actions: Array) -> Outcome:
-        task, rows, states = self._task, self._rows, self._states
-        if self._seating.agents and len(theirs := np.flatnonzero(self._owners() != NOBODY)):
-            actions[theirs] = self._seating.actions(theirs)
+        task, rows, states, seating = self._task, self._rows, self._states, self._seating
+        if seating.agents:
+            theirs = np.flatnonzero(seating.owners[rows, self.seats] != NOBODY)
+            actions[theirs] = seating.actions(theirs) if len(theirs) else 0
         deeds = np.zeros(len(rows), np.int64)
-        if task.shaping or task.pay is not None:
+        if task.shapings:
             self._loops.name_deeds(states, actions, deeds)
-        seen = self._tables.observe(rows) if task.shaping else None
+        seen: Any = self._tables.observe(rows) if task.shows_steps else (None, None)
         self._tables.play_legal(rows, actions)
-        self._seating.moved(rows, self.seats, actions)
+        seating.moved(rows, self.seats, actions)
         rewards = np.empty((len(rows), task.players), np.float32)
-        outcome = Outcome(rewards, np.empty(len(rows), bool), np.empty(len(rows), bool))
-        _read_outcomes(states, outcome)
-        if seen:
-            did = {name: deeds >> bit & 1 == 1 for bit, name in enumerate(task.aids.deeds)}
-            endings = outcome.ended & ~outcome.truncated, outcome.truncated.copy()
-            steps = Steps(*seen, self.seats.copy(), actions.copy(), rewards.copy(), *endings, did)
-            pay = pay_by_function(task.shaping, steps)
-            rewards[(rows, self.seats) if pay.ndim == 1 else ...] += pay
-        elif task.pay is not None:
-            rewards[rows, self.seats] += task.pay[deeds]
-        self._deal(np.flatnonzero(outcome.ended))
-        return outcome
+        ended, truncated = np.empty((2, len(rows)), bool)
+        _read_outcomes(states, rewards, ended, truncated)
+        bonuses = {}
+        for index, shaping in task.shapings.items():
+            names = enumerate(task.hooks.deeds) if shaping.function else ()
+            did = {name: deeds >> bit & 1 == 1 for bit, name in names}
+            moves = self.seats.copy(), actions.copy(), rewards.copy()
+            steps = Steps(seen[0], seen[1], *moves, ended & ~truncated, truncated.copy(), did)
+            bonuses[index] = shaping.bonuses(steps, deeds)
+        return Outcome(rewards, ended, truncated, bonuses)
 
     def arrays(self) -> dict[str, Array]:
         # By field name, so that a stored run does not depend on the record's layout.
         arrays = {name: self._states[name] for name in self._states.dtype.names or ()}
         if history := self._tables.history:
             arrays |= {"events.log": history.log.view(np.int16), "events.sizes": history.sizes}
-        return arrays
+        return arrays | ({"events.earlier": self._series.earlier} if self._series else {})
 
-    def restore(self, arrays: dict[str, Array]) -> Array:
+    def restore(self, arrays: dict[str, Array], agents: Array) -> Array:
         for name, own in self.arrays().items():
             # A field that is newer than the run keeps what a new game gave it.
             own[:] = arrays.get(name, own)
+        self._seating.owners[:] = agents
         # A player's memory is not saved, so it meets new games.
         is_player = np.array([agent.is_player for agent in self._seating.agents] + [False])
-        again = np.flatnonzero(is_player[self._seating.owners].any(axis=1))
-        self._deal(again)
-        return again
-
-    @property
-    def _rows(self) -> Array:
-        return self._tables.all_rows
-
-    def _owners(self) -> Array:
-        return self._seating.owners[self._rows, self.seats]
-
-    def _deal(self, rows: Array) -> None:
-        self._tables.start(rows)
-        if len(changed := rows[self._has_start_state[rows]]):
-            self._loops.set_start_states(self._states, changed)
-            self._tables.record(changed, 0, NEW_GAME)
-        self._seating.dealt(rows)
-        self.seats[:] = self._states["seat"]
-
-
-class _Loops(NamedTuple):
-    describe: Callable[..., int]
-    set_start_states: Callable[[Array, Array], None]
-    name_deeds: Callable[[Array, Array, Array], None]
+        return np.flatnonzero(is_player[agents].any(axis=1))
 
 
 @functools.cache
-def _compile_loops(game: Game, aids: Aids, encoding: Encoding) -> _Loops:
-    observe, encode, write_privileged = game.observe, encoding.encode_row, aids.write_privileged
-    start_state, deeds_of = aids.start_state, aids.deeds_of
+def _compile_describe(game: Game, hooks: Hooks, encoding: Encoding) -> Callable[..., int]:
+    observe, encode, write_privileged = game.observe, encoding.encode_row, hooks.write_privileged
 
     @kernel
     def describe(
@@ -194,8 +197,9 @@ def _compile_loops(game: Game, aids: Aids, encoding: Encoding) -> _Loops:
         tables: Array,
         seen: Array,
         encoded: Array,
+        inputs: Array,
         first_privileged: int,
-        out: Decisions,
+        available: Array,
         choices: Array,
         deciding: Array,
     ) -> int:
@@ -205,11 +209,23 @@ def _compile_loops(game: Game, aids: Aids, encoding: Encoding) -> _Loops:
             state = states[table]
             observe(state, signed(state.seat), seen[0])
             encode(seen[0], state.legal, encoded[row], choices[table])
-            if mark_available(choices[table], out.available[row]):
-                write_privileged(state, out.features[row, first_privileged:])
+            if mark_available(choices[table], available[row]):
+                write_privileged(state, inputs[row, first_privileged:])
                 deciding[row] = table
                 row += 1
         return row
+
+    return describe
+
+
+class _Loops(NamedTuple):
+    set_start_states: Callable[[Array, Array], None]
+    name_deeds: Callable[[Array, Array, Array], None]
+
+
+@functools.cache
+def _compile_loops(hooks: Hooks) -> _Loops:
+    start_state, deeds_of = hooks.start_state, hooks.deeds_of
 
     @kernel
     def set_start_states(states: Array, rows: Array) -> None:
@@ -221,15 +237,15 @@ def _compile_loops(game: Game, aids: Aids, encoding: Encoding) -> _Loops:
         for row in range(len(states)):
             deeds[row] = deeds_of(states[row], actions[row])
 
-    return _Loops(describe, set_start_states, name_deeds)
+    return _Loops(set_start_states, name_deeds)
 
 
 @kernel
-def _read_outcomes(states: Array, out: Outcome) -> None:
+def _read_outcomes(states: Array, rewards: Array, ended: Array, truncated: Array) -> None:
     for row, state in enumerate(states):
-        for seat in range(out.rewards.shape[1]):
-            out.rewards[row, seat] = state.rewards[seat]
-        out.ended[row], out.truncated[row] = state.terminated | state.truncated, state.truncated
+        for seat in range(rewards.shape[1]):
+            rewards[row, seat] = state.rewards[seat]
+        ended[row], truncated[row] = state.terminated | state.truncated, state.truncated
 
 
 @kernel

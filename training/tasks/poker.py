@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...agents.contract import Policy
-from ...agents.neural.encoding import NEVER, Encoding
+from ...agents.neural.encoding import NEVER
 from ...common.arrays import Array
 from ...common.extras import needs_extra
-from ..buffer import Decisions, Widths
-from .task import Outcome
+from ..rollout.decisions import Decisions
+from .task import Outcome, Reader
 
 POKER_GAMES = ("kuhn_poker", "leduc_poker")
 _CHANCE, _TERMINAL = -1, -4  # OpenSpiel's numbers for these in place of a player
@@ -24,6 +24,7 @@ class PokerTask:
             self._game = game = importlib.import_module("pyspiel").load_game(name)
         self.event_width, self.table_bytes, self.runs_users_code = 0, 1024, False
         self.name = name
+        self.opponent_checksums: dict[str, str] = {}
         self.first_logits: tuple[float, ...] = ()
         self.rules: list[dict[str, Any]] = [{}]
         self.players: int = game.num_players()
@@ -53,8 +54,8 @@ class PokerTask:
                 knowledge[node, side] = states[node].information_state_tensor(seat)
         self.features = knowledge.reshape(len(states), -1)
 
-    def games(self, numbers: Array, seed: int, encoding: Encoding, widths: Widths) -> "PokerGames":
-        return PokerGames(self, numbers, seed)
+    def tables(self, numbers: Array, seed: int) -> "PokerTables":
+        return PokerTables(self, numbers, seed)
 
     def evaluate(self, policy: Policy, games: int, seed: int) -> dict[str, float]:
         return {"exact/exploitability": self.exploitability(policy)}
@@ -69,7 +70,7 @@ class PokerTask:
         return float(judge.exploitability(self._game, table))
 
 
-class PokerGames:
+class PokerTables:
     def __init__(self, tree: PokerTask, numbers: Array, seed: int) -> None:
         self._tree, self._seed, self._first = tree, seed, int(numbers[0])
         self._thresholds = tree.chances.cumsum(axis=1)
@@ -80,19 +81,15 @@ class PokerGames:
     def reseed(self, generator: np.random.Generator) -> None:
         pass
 
-    def learners_tables(self) -> Array:
-        return np.arange(len(self._nodes))
+    def deal(self, tables: Array, agents: Array, games_before: Array) -> None:
+        """`step` has done so already."""
 
-    def describe(self, tables: Array, out: Decisions, choices: Array) -> Array:
+    def describe(self, tables: Array, reader: Reader, out: Decisions, choices: Array) -> Array:
         """Every seat has a choice at every turn."""
-        tree = self._tree
-        pairs = (
-            (tree.features, out.features),
-            (tree.available, out.available),
-            (tree.choices, choices),
-        )
-        for source, target in pairs:
-            source.take(self._nodes, 0, target, "clip")
+        tree, nodes = self._tree, self._nodes[tables]
+        out.inputs[:, : tree.features.shape[1]] = tree.features.take(nodes, axis=0)
+        out.available[:] = tree.available.take(nodes, axis=0)
+        choices[tables] = tree.choices.take(nodes, axis=0)
         return tables
 
     def step(self, actions: Array) -> Outcome:
@@ -103,7 +100,7 @@ class PokerGames:
     def arrays(self) -> dict[str, Array]:
         return {"nodes": self._nodes, "moves": np.full(len(self._nodes), self._moves)}
 
-    def restore(self, arrays: dict[str, Array]) -> Array:
+    def restore(self, arrays: dict[str, Array], agents: Array) -> Array:
         self._nodes, self._moves = arrays["nodes"].copy(), int(arrays["moves"][0])
         self._settle()
         return np.arange(0)
@@ -120,4 +117,4 @@ class PokerGames:
             draws = generator.random((len(dealing), 1)) * thresholds[:, -1:]
             nodes[dealing] = tree.children[nodes[dealing], (thresholds > draws).argmax(axis=1)]
         self.seats: Array = tree.seats[nodes]
-        return Outcome(rewards, ended, np.zeros_like(ended))
+        return Outcome(rewards, ended, np.zeros_like(ended), {})

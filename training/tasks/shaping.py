@@ -27,7 +27,7 @@ class Steps:
     """For each of the game's named deeds, whether the move was one."""
 
 
-def pay_by_deeds(prices: Mapping[str, float], deeds: Sequence[str], game: str) -> Array:
+def _pay_by_deeds(prices: Mapping[str, float], deeds: Sequence[str], game: str) -> Array:
     """The pay for each set of deeds, by its bits."""
     for name in prices.keys() - set(deeds):
         hint = suggestion(name, deeds) if deeds else "it names none, so give a function"
@@ -39,7 +39,7 @@ def pay_by_deeds(prices: Mapping[str, float], deeds: Sequence[str], game: str) -
     return pay
 
 
-def pay_by_function(function: Any, steps: Steps) -> Array:
+def _pay_by_function(function: Any, steps: Steps) -> Array:
     """The function's answer, checked: a number for each table's mover, or for each seat."""
     part = f"shaping {name_of_part(function)!r}"
     with blamed(part):
@@ -55,3 +55,20 @@ def pay_by_function(function: Any, steps: Steps) -> Array:
     if not np.isfinite(pay).all():
         raise FloatingPointError(f"{part} returned NaN or infinity")
     return pay
+
+
+class Shaping:
+    """One learner's: prices for deeds, or a function."""
+
+    def __init__(self, given: Any, deeds: Sequence[str], game: str) -> None:
+        self.function = None if isinstance(given, Mapping) else given
+        self._pay = _pay_by_deeds(given, deeds, game) if isinstance(given, Mapping) else np.empty(0)
+
+    def bonuses(self, steps: Steps, deeds: Array) -> Array:
+        """[tables, seats]. `deeds` has each move's as bits."""
+        pay = _pay_by_function(self.function, steps) if self.function else self._pay[deeds]
+        if pay.ndim == 2:
+            return pay
+        bonuses = np.zeros_like(steps.rewards)
+        bonuses[np.arange(len(pay)), steps.seat] = pay
+        return bonuses

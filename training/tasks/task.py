@@ -7,7 +7,8 @@ import numpy as np
 from ...agents.contract import Policy
 from ...agents.neural.encoding import Encoding
 from ...common.arrays import Array
-from ..buffer import Decisions, Widths
+from ..rollout.decisions import Decisions, Widths
+from ..settings import Settings
 
 
 class Outcome(NamedTuple):
@@ -16,31 +17,41 @@ class Outcome(NamedTuple):
     rewards: Array
     ended: Array
     truncated: Array
+    bonuses: dict[int, Array]
+    """For each learner that has `shaping`, what it would add to `rewards` in any seat."""
 
 
-class Games(Protocol):
-    """Some of a run's tables, each dealt again as soon as its game ends."""
+class Reader(Protocol):
+    """How a learner sees the game."""
+
+    encoding: Encoding
+    widths: Widths
+    settings: Settings
+
+
+class TaskTables(Protocol):
+    """Some of a run's tables. `agents` are [tables, seats]: who is fixed there, or NOBODY."""
 
     seats: Array
     """The seat to act at each."""
 
     def reseed(self, generator: np.random.Generator) -> None:
-        """Called before each batch, so that opponents' random streams need no saving."""
+        """Called before each batch, so that the fixed agents' random streams need no saving."""
 
-    def learners_tables(self) -> Array:
-        """Where the learner is to act."""
+    def deal(self, tables: Array, agents: Array, games_before: Array) -> None:
+        """Begin a game at these tables, which follows so many others of its series."""
 
-    def describe(self, tables: Array, out: Decisions, choices: Array) -> Array:
+    def describe(self, tables: Array, reader: Reader, out: Decisions, choices: Array) -> Array:
         """Give each action its choice. Return the tables with several, each in a row of `out`."""
 
     def step(self, actions: Array) -> Outcome:
-        """Play the learner's actions, and the opponents' at the other tables."""
+        """Play the learners' actions, and the fixed agents' at the other tables."""
 
     def arrays(self) -> dict[str, Array]:
         """All that `restore` needs, with a row for each table."""
 
-    def restore(self, arrays: dict[str, Array]) -> Array:
-        """Returns the tables whose games could not go on, and were dealt anew."""
+    def restore(self, arrays: dict[str, Array], agents: Array) -> Array:
+        """Returns the tables whose games cannot go on."""
 
 
 class Task(Protocol):
@@ -56,8 +67,10 @@ class Task(Protocol):
     """The most memory that one table takes while it is stepped."""
     runs_users_code: bool
     """If so, its tables are played on one thread."""
+    opponent_checksums: dict[str, str]
+    """Of the fixed agents that are checkpoints, by their names."""
 
-    def games(self, numbers: Array, seed: int, encoding: Encoding, widths: Widths) -> Games:
+    def tables(self, numbers: Array, seed: int) -> TaskTables:
         """The tables with these numbers."""
 
     def evaluate(self, policy: Policy, games: int, seed: int) -> dict[str, float]:

@@ -18,7 +18,7 @@ def _no_deeds(state: Record, action: int) -> int:
     return 0
 
 
-class Aids(NamedTuple):
+class Hooks(NamedTuple):
     privileged: int = 0
     """How many privileged features there are: hidden facts that only the critic is given."""
     write_privileged: Callable[[Record, Array], None] = _nothing_hidden
@@ -32,4 +32,4 @@ class Aids(NamedTuple):
     """Before an action is played, a bit for each of `deeds` that it is."""
 
 
-AIDS: PerGame[Aids] = PerGame("training.tasks.{game}:AIDS", lambda _: Aids())
+HOOKS: PerGame[Hooks] = PerGame("training.tasks.{game}:HOOKS", lambda _: Hooks())

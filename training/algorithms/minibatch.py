@@ -1,4 +1,4 @@
-"""The loss, term by term, as docs/training.md states it. `gradients.py` is its compiled twin."""
+"""What PPO's loss is given, whether it is the built-in one, its compiled twin or a user's."""
 
 import dataclasses
 import functools
@@ -9,14 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..agents.neural.network import Network, Perceptron, masked
-from ..agents.neural.parts import blamed
-from ..common.arrays import Array
-from ..common.options import whole_number
-from ..envs.core.cards import CARDS
-from .advantages import Estimates
-from .buffer import Decisions, Widths
-from .settings import MAX_WIDTH, Settings
+from ...agents.neural.network import Network, Perceptron, masked
+from ...agents.neural.parts import blamed
+from ...common.arrays import Array
+from ...common.options import whole_number
+from ...envs.core.cards import CARDS
+from ..rollout.decisions import Widths
+from ..settings import MAX_WIDTH, Settings
 
 POLICY_CURVES = (
     "loss/policy",
@@ -41,6 +40,24 @@ class Coefficients(NamedTuple):
     def at(cls, settings: Settings, progress: float) -> "Coefficients":
         entropy, barrier = (settings.scheduled(name, progress) for name in ("entropy", "barrier"))
         return cls(settings.clip, entropy, barrier, settings.magnet, settings.action_values)
+
+
+class Targets(NamedTuple):
+    """A batch of decisions, with what the critic and the magnet made of them."""
+
+    inputs: Array
+    history: Array
+    hands: Array
+    available: Array
+    probabilities: Array
+    choice: Array
+    choice_advantages: Array
+    """Q(s, a) - V(s) for every choice. Zero without `action_values`."""
+    magnet_logits: Array
+    advantage: Array
+    """How much better the choice made turned out than Q(s, a)."""
+    returns: Array
+    """The lambda-return after the choice made."""
 
 
 @dataclasses.dataclass
@@ -99,8 +116,7 @@ def minibatch(
     policy: Network,
     critic: Perceptron,
     heads: nn.ModuleDict,
-    decisions: Decisions,
-    estimates: Estimates,
+    targets: Targets,
     rows: Array,
     widths: Widths,
     action_values: bool,
@@ -111,9 +127,8 @@ def minibatch(
     def taken(column: Array) -> Tensor:
         return torch.from_numpy(column.take(rows, axis=0)).to(device, non_blocking=True)
 
-    features, available, probabilities, choice = map(taken, decisions[:4])
-    choice_advantages, advantage, returns, magnet_logits = map(taken, estimates)
-    history = taken(decisions.history).long() if widths.history else None
+    features, available, choice = map(taken, (targets.inputs, targets.available, targets.choice))
+    history = taken(targets.history).long() if widths.history else None
     logits, estimate, hidden = policy.outputs(features[:, : policy.inputs], history)
     offsets, value = critic(features[:, : critic.inputs])
     return Minibatch(
@@ -121,59 +136,20 @@ def minibatch(
         history=history,
         available=available,
         choice=choice,
-        old_probability=_of_choice(probabilities, choice),
-        choice_advantages=choice_advantages,
-        advantage=advantage,
-        returns=returns,
-        magnet_logits=magnet_logits,
-        privileged=features[:, widths.public :],
+        old_probability=of_choice(taken(targets.probabilities), choice),
+        choice_advantages=taken(targets.choice_advantages),
+        advantage=taken(targets.advantage),
+        returns=taken(targets.returns),
+        magnet_logits=taken(targets.magnet_logits),
+        privileged=features[:, widths.public : widths.public + widths.privileged],
         logits=masked(logits, available),
         estimate=estimate,
         hidden=None if hidden is None else hidden.float(),
-        value=value + _of_choice(offsets, choice) if action_values else value,
+        value=value + of_choice(offsets, choice) if action_values else value,
         model=getattr(policy, "model", policy),
-        _hands=decisions.hands.take(rows, axis=0),
+        _hands=targets.hands.take(rows, axis=0),
         _heads=heads,
     )
-
-
-def loss_terms(
-    batch: Minibatch, weights: Coefficients
-) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """The weighted terms, whose sum is the loss, and the curves."""
-    probabilities, logs = batch.logits.softmax(1), batch.logits.log_softmax(1)
-
-    # The critic's advantages count for every choice. PPO's clipped term corrects them by what
-    # really followed the choice made, so that a wrong critic adds little but noise.
-    log_ratio = _of_choice(logs, batch.choice) - batch.old_probability.log()
-    ratio = log_ratio.exp()
-    clipped = ratio.clamp(1 - weights.clip, 1 + weights.clip)
-    surrogate = torch.minimum(ratio * batch.advantage, clipped * batch.advantage)
-    policy = -((probabilities * batch.choice_advantages).sum(1) + surrogate).mean()
-
-    entropy = -(probabilities * logs).sum(1).mean()
-    # Unlike the entropy's, this gradient does not vanish with a choice's probability. Bad
-    # choices stay rare but alive, so the policy keeps learning how to answer them.
-    barrier = -(logs * batch.available).sum(1).mean()
-    distance = estimate = torch.zeros_like(entropy)
-    if weights.magnet:
-        magnet_logs = masked(batch.magnet_logits, batch.available).log_softmax(1)
-        distance = (probabilities * (logs - magnet_logs)).sum(1).mean()
-    if batch.estimate is not None:
-        estimate = (batch.estimate - batch.returns).square().mean()
-    value = (batch.value - batch.returns).square().mean()
-
-    terms = {
-        "policy": policy,
-        "value": value,
-        "entropy": -weights.entropy * entropy,
-        "barrier": weights.barrier * barrier,
-        "magnet": weights.magnet * distance,
-        "estimate": weights.estimate * estimate,
-    }
-    share_clipped, approx_kl = (ratio != clipped).float().mean(), (ratio - 1 - log_ratio).mean()
-    curves = zip(POLICY_CURVES, (policy, entropy, distance, share_clipped, approx_kl), strict=True)
-    return terms, {**dict(curves), VALUE_CURVE: value}
 
 
 def users_loss(
@@ -201,5 +177,5 @@ def users_loss(
     return total, {f"loss/{name}": term for name, term in scalars.items() if name not in terms}
 
 
-def _of_choice(values: Tensor, choice: Tensor) -> Tensor:
+def of_choice(values: Tensor, choice: Tensor) -> Tensor:
     return values.gather(1, choice[:, None])[:, 0]

@@ -1,0 +1,124 @@
+"""A frame around a user's module, which makes sure that a checkpoint plays as it learned."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...common.arrays import Array
+from .network import Network, Outputs, Spec, load_arrays, own_switches, state_arrays
+from .parts import blamed
+
+_PROBE_ROWS = 16
+# Processors round differently, and another network differs by far more.
+_TOLERANCE = 1e-3
+
+
+class UsersNetwork(Network):
+    """Checks a user's module, and adds the game's first logits to what it returns."""
+
+    first_logits: Tensor
+
+    def __init__(self, name: str, factory: Any, spec: Spec) -> None:
+        super().__init__()
+        self.inputs, self._part = spec.inputs, f"network {name!r}"
+        self._arguments, self._spec = (name, factory, spec), spec
+        with blamed(self._part):
+            self.model = factory(spec)
+        if not isinstance(self.model, nn.Module):
+            raise TypeError(f"{self._part} must be a torch.nn.Module, not {self.model!r:.80}")
+        self.register_buffer("first_logits", torch.zeros(spec.choices))
+        self._adopted = [f"model.{name}" for name in _adopt_loose_tensors(self.model)]
+        # A first pass checks the shapes, and gives lazy layers their weights.
+        with torch.no_grad():
+            self.eval().outputs(*self._probe(rows=2))
+
+    def outputs(self, features: Tensor, history: Tensor | None = None) -> Outputs:
+        given: list[Tensor] = []
+        with contextlib.ExitStack() as hooks, blamed(self._part):
+            for layer in self.model.modules() if torch.is_grad_enabled() else ():
+                if isinstance(layer, nn.Linear):
+                    note = layer.register_forward_pre_hook(lambda _, inputs: given.extend(inputs))
+                    hooks.enter_context(note)
+            # A copy, because the features are the buffer's own memory.
+            logits = self.model(features.clone(), history)
+        wanted = (len(features), len(self.first_logits))
+        if not isinstance(logits, Tensor) or logits.shape != wanted:
+            got = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else type(logits)
+            raise ValueError(f"{self._part} must return logits of shape {wanted}, not {got}")
+        if not logits.isfinite().all():
+            raise FloatingPointError(f"{self._part} returned NaN or infinity")
+        return Outputs(logits.float() + self.first_logits, None, given[-1] if given else None)
+
+    def copy(self) -> "UsersNetwork":
+        """Built anew, since some of PyTorch's wrappers cannot be deep-copied."""
+        return load_arrays(self._another(), state_arrays(self)).to(self.first_logits.device)
+
+    def fingerprint(self) -> Array:
+        """The module's logits for fixed inputs, by which a checkpoint knows its class again."""
+        with own_switches(seed=0), torch.no_grad():
+            logits = self.eval().outputs(*self._probe()).logits - self.first_logits
+        return logits.cpu().numpy()
+
+    def require_savable(self) -> None:
+        """Refuse a module whose answers depend on anything that a checkpoint cannot hold."""
+        for name, value in self.state_dict().items():
+            if not isinstance(value, Tensor) or value.is_sparse or value.is_complex():
+                raise ValueError(f"{self._part} cannot be saved: {name} is no plain, real tensor")
+        trial = self._another(seed=2)
+        with own_switches(seed=0), torch.no_grad():
+            trial.train().outputs(*self._probe())
+        if not _are_alike(trial.copy().fingerprint(), trial.fingerprint()):
+            raise ValueError(
+                f"{self._part} cannot be saved: a copy with the same state_dict gives other "
+                "logits; keep what is random or changes in parameters and buffers"
+            )
+
+    def load(self, arrays: Mapping[str, Array], fingerprint: Array | None) -> None:
+        """Take a checkpoint's weights, unless they were learned by another class."""
+        own, others = (state_arrays(self._another(seed)) for seed in (1, 2))
+        # Older checkpoints hold no loose tensors. The constructor gives the constant ones again.
+        constants = {
+            name: own[name] for name in self._adopted if np.array_equal(own[name], others[name])
+        }
+        if lost := [name for name in self._adopted if name not in arrays and name not in constants]:
+            raise ValueError(
+                f"{self._part} draws {lost[0]} at random, and the checkpoint does not hold it"
+            )
+        load_arrays(self, constants | dict(arrays))
+        if fingerprint is not None and not _are_alike(self.fingerprint(), fingerprint):
+            raise ValueError(
+                f"{self._part} does not answer as the class that was trained; has it been edited?"
+            )
+
+    def _another(self, seed: int = 1) -> "UsersNetwork":
+        with own_switches(seed=seed):
+            return UsersNetwork(*self._arguments)
+
+    def _probe(self, rows: int = _PROBE_ROWS) -> tuple[Tensor, Tensor | None]:
+        spec, device = self._spec, self.first_logits.device
+        numbers = torch.arange(rows * spec.inputs, device=device).reshape(rows, spec.inputs)
+        history = torch.zeros(rows, spec.history, spec.event_width, dtype=torch.int64)
+        history[:, -1:, :1] = 1
+        return (numbers**2 % 7 % 3) / 2, history.to(device) if spec.history else None
+
+
+def _adopt_loose_tensors(model: nn.Module) -> Iterator[str]:
+    """Put into the `state_dict` the tensors that it leaves out, and give their names."""
+    saved = model.state_dict().keys()
+    for prefix, module in model.named_modules():
+        attributes = {name: value for name, value in vars(module).items() if torch.is_tensor(value)}
+        for name, tensor in (attributes | dict(module.named_buffers(recurse=False))).items():
+            path = f"{prefix}.{name}".lstrip(".")
+            # What needs a gradient is worked out from parameters, as `weight_norm` does.
+            if path not in saved and not tensor.requires_grad:
+                delattr(module, name)
+                module.register_buffer(name, tensor)
+                yield path
+
+
+def _are_alike(logits: Array, expected: Array) -> bool:
+    return bool(np.abs(logits - expected).max() <= _TOLERANCE * (np.abs(expected).max() + 0.01))

@@ -1,0 +1,84 @@
+"""The league: a slow agent against fast exploiters with memory, which are replaced in turn.
+
+It is a timetable for the trainer: who sits with whom, who learns, and who begins anew.
+"""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING
+from typing import Any, NamedTuple
+
+from ..common.options import Options, option
+from .lineups import REST, Lineup
+from .settings import RUN_WIDE, Settings
+
+AGENT = "agent"
+"""The name of a run's learner, unless `learners` gives others."""
+# An exploiter begins as a copy of the agent, and the agent goes on from its warm-up.
+_SHARED = {"start_from", "algorithm", "network", "loss", "shaping", "encoding", "all_moves"}
+_SHARED |= {"hidden", "critic_hidden", "critic_sees_cards", "optimiser", "precision", *RUN_WIDE}
+
+
+class Role(NamedTuple):
+    """What a learner does for one batch."""
+
+    settings: Settings
+    progress: float
+    """How far its schedules have come."""
+    learns: bool = True
+    life: int = 0
+    """When this changes, it begins anew from the first learner's played network."""
+
+
+class Stage(NamedTuple):
+    weights: Sequence[float]
+    """Of the line-ups."""
+    roles: Sequence[Role]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class League(Options):
+    """The table `[league]`, whose defaults are in configs/league.toml."""
+
+    warm_up: float = option(MISSING, "the share of the run that is self-play", 0, 1)
+    rounds: int = option(MISSING, "how many times a new exploiter joins", 1, 10_000)
+    exploiters: int = option(MISSING, "how many are at the tables at once", 1, 16)
+    head_start: float = option(MISSING, "the share of a round that the newcomer trains alone", 0, 1)
+    agent: Mapping[str, Any]
+    """The agent's settings after the warm-up, over the run's."""
+    exploiter: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in self.agent.keys() & {*_SHARED, "history"} | self.exploiter.keys() & _SHARED:
+            raise ValueError(f"{name} is a setting of the whole league; give it outside [league]")
+
+    @property
+    def names(self) -> list[str]:
+        return [f"exploiter-{number}" for number in range(1, self.exploiters + 1)]
+
+    def lineups(self) -> list[Lineup]:
+        """One for each exploiter. The agent's seats are a team, so a table has two sides."""
+        return [Lineup.read({"seats": [name, AGENT, REST], "teams": [[1]]}) for name in self.names]
+
+    def stage(self, progress: float, settings: Settings, slow: Settings, fast: Settings) -> Stage:
+        """At this share of the run. The weights are of `lineups`, the opponents and self-play."""
+        guests = settings.opponent_weights or [1.0] * len(settings.opponents)
+        if progress < self.warm_up or self.warm_up == 1:
+            idle = [Role(fast, 0.0, learns=False)] * self.exploiters
+            roles = [Role(settings, progress / self.warm_up), *idle]
+            return Stage([0] * (self.exploiters + len(guests)) + [1], roles)
+
+        share = (progress - self.warm_up) / (1 - self.warm_up)
+        now = min(int(share * self.rounds), self.rounds - 1)
+        is_head_start = share * self.rounds - now < self.head_start
+        roles = [Role(slow, share, learns=not is_head_start, life=1)]
+        for place in range(self.exploiters):
+            joined = now - (now - place) % self.exploiters
+            plays = joined == now if is_head_start else joined >= 0
+            age = (share * self.rounds - joined) / self.exploiters
+            roles.append(Role(fast, age, learns=plays, life=max(joined + 1, 0)))
+        playing = [role.learns for role in roles[1:]]
+        hosted = settings.opponent_share if guests and not is_head_start else 0
+        weights = [(1 - hosted) * plays / sum(playing) for plays in playing]
+        return Stage([*weights, *(hosted * each / sum(guests) for each in guests), 0], roles)

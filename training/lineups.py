@@ -1,0 +1,204 @@
+"""Line-ups: who sits with whom, and at which of a run's tables."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..agents.registry import name_of
+from ..agents.seating import NOBODY
+from ..common.arrays import Array
+from ..common.options import real_number, suggestion, whole_number
+from ..envs.core.game import GameRules
+
+MAX_LINEUPS = 100
+REST = "..."
+"""As a line-up's last seat: the one before it also has all the others."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Lineup:
+    seats: tuple[str, ...]
+    """The names of learners and agents, in the order of play."""
+    weight: float = 1.0
+    teams: tuple[tuple[int, ...], ...] = ()
+    """Places in `seats`. Each member is paid the team's whole return."""
+    agents: tuple[Any, ...] = dataclasses.field(default=(), compare=False)
+    """`seats` as they were given, which may be objects."""
+
+    @classmethod
+    def read(cls, given: Any) -> "Lineup":
+        """From a list of seats, or a table with `seats`, `weight` and `teams`."""
+        table = dict(given) if isinstance(given, Mapping) else {"seats": given}
+        for key in table.keys() - (known := ("seats", "weight", "teams")):
+            raise ValueError(f"a line-up has no {key!r}; {suggestion(key, known)}")
+        seats, teams = table.get("seats"), table.get("teams", ())
+        if not _is_list(seats) or not seats:
+            raise TypeError(f"a line-up needs a list of seats, not {seats!r}")
+        names = tuple(REST if each is ... else name_of(each) for each in seats)
+        if REST in names[:-1] or names == (REST,):
+            raise ValueError(f"{REST!r} repeats the seat before it, and must come last")
+        if not _is_list(teams) or not all(map(_is_list, teams)):
+            raise TypeError(f"teams must be lists of seats, such as [[0, 1]], not {teams!r}")
+        last = len(names) - 1 - (REST in names)
+        teams = tuple(
+            tuple(whole_number("a team's seat", seat, 0, last) for seat in team) for team in teams
+        )
+        if len(members := sum(teams, ())) > len(set(members)):
+            raise ValueError(f"teams has a seat twice: {[*map(list, teams)]}")
+        weight = real_number("a line-up's weight", table.get("weight", 1), 0)
+        return cls(names, weight, teams, tuple(seats))
+
+    @property
+    def named_seats(self) -> tuple[str, ...]:
+        return tuple(seat for seat in self.seats if seat != REST)
+
+    @property
+    def single_seats(self) -> tuple[str, ...]:
+        """Without the one that fills the rest of the table."""
+        return self.seats[:-2] if REST in self.seats else self.seats
+
+    @property
+    def name(self) -> str:
+        """For curves, in whose names a slash makes a group."""
+        return " v ".join(self.named_seats).replace("/", " ")
+
+    def stored(self) -> dict[str, Any]:
+        return {"seats": self.seats, "weight": self.weight, "teams": self.teams}
+
+    def places(self, players: int) -> list[int]:
+        """Each of so many seats' place in `seats`."""
+        named = len(self.named_seats)
+        if named > players or (named < players and REST not in self.seats):
+            raise ValueError(
+                f"the line-up {list(self.seats)} has {named} seats, and the table has {players}; "
+                f"a last seat {REST!r} repeats the one before it"
+            )
+        return [min(seat, named - 1) for seat in range(players)]
+
+    def has_partner(self, name: str) -> bool:
+        """Whether a seat of this name is in a team with another."""
+        filling = len(self.single_seats)
+        teams = (team for team in self.teams if len(team) > 1 or filling in team)
+        return any(self.seats[place] == name for team in teams for place in team)
+
+    def team_of(self, place: int) -> tuple[int, ...]:
+        return next((team for team in self.teams if place in team), ())
+
+
+class Seats(NamedTuple):
+    """Each is [tables, seats]."""
+
+    learner: Array
+    """Its place among the run's learners, or NOBODY."""
+    agent: Array
+    """Its place in `SeatingPlan.agents`, or NOBODY."""
+    team: Array
+    """A bit for the seat itself, and for each partner."""
+    place: Array
+    """Its place in the line-up."""
+    context: Array
+    """A 1 for the line-up, and for each seat to the left that is a partner or the same learner."""
+
+
+class SeatingPlan:
+    """Tables take the sets of rules in turn, then a line-up's rotations, and then the line-ups."""
+
+    def __init__(
+        self,
+        lineups: Sequence[Lineup],
+        learners: Sequence[str],
+        all_rules: Sequence[GameRules],
+        tables: int,
+        series: int,
+        tells_critics: bool,
+    ) -> None:
+        """Poker has no `all_rules`, and two seats."""
+        players = [rules.players for rules in all_rules] or [2]
+        self._first_alike = [*map(all_rules.index, all_rules)] or [0]
+        self.lineups, self.tables, self.series = lineups, tables, series
+        self._learners, self._players = list(learners), np.array(players)
+        self.context = (len(lineups) + max(players)) * tells_critics
+        """The inputs that tell a critic of the line-up, and how far the series has come."""
+        self.agents: list[tuple[Any, int]] = []
+        """Each fixed agent, with the place of a set of rules that it plays under."""
+        kinds = [(rules, turn) for rules in range(len(players)) for turn in range(max(players))]
+        shape = (len(lineups), len(kinds), max(players))
+        self._by_kind = Seats(
+            learner=np.full(shape, NOBODY),
+            agent=np.full(shape, NOBODY),
+            team=np.zeros(shape, np.int64),
+            place=np.zeros(shape, np.int64),
+            context=np.zeros((*shape, len(lineups) + max(players) - 1), np.float32),
+        )
+        for number in range(len(lineups)):
+            for kind, (rules, rotation) in enumerate(kinds):
+                self._seat(
+                    number, rules, rotation, Seats(*(c[number, kind] for c in self._by_kind))
+                )
+
+    def seats(self, numbers: Array, lineups: Array) -> Seats:
+        """Who sits at the tables with these numbers, under these line-ups."""
+        rules, rotation, _ = self._positions(numbers)
+        kinds = rules * self._players.max() + rotation
+        return Seats(*(column[lineups, kinds] for column in self._by_kind))
+
+    def share_out(self, weights: Sequence[float], share: float = 1.0) -> Array:
+        """Each table's line-up. Without `weights` they take turns.
+
+        Only `share` of the tables are given out so, and the others have the last line-up.
+        """
+        listed = np.flatnonzero(np.arange(self.tables) < self.tables * share)
+        turns = self._positions(listed)[2]
+        count = turns.max(initial=0) + 1
+        if weights:
+            ends = np.cumsum(weights) / sum(weights)
+            # Mixed, because the last tables are those with start states.
+            in_turn = np.random.default_rng(0).permutation(
+                ends.searchsorted((np.arange(count) + 0.5) / count)
+            )
+        else:
+            in_turn = np.arange(count) % max(len(self.lineups) - (share < 1), 1)
+        lineups = np.full(self.tables, len(self.lineups) - 1)
+        lineups[listed] = in_turn[turns]
+        return lineups
+
+    def _positions(self, numbers: Array) -> tuple[Array, Array, Array]:
+        """Each table's set of rules, its rotation, and its turn to be given a line-up."""
+        turn, rules = np.divmod(numbers, len(self._players))
+        turn, rotation = np.divmod(turn, self._players[rules])
+        return rules, rotation, turn
+
+    def _seat(self, number: int, rules: int, rotation: int, out: Seats) -> None:
+        lineup, players = self.lineups[number], self._players[rules]
+        places = np.roll(lineup.places(players), rotation).tolist()
+        for seat, place in enumerate(places):
+            name, team = lineup.seats[place], lineup.team_of(place)
+            if self._is_learner(lineup, place):
+                out.learner[seat] = self._learners.index(name)
+            else:
+                out.agent[seat] = self._place_of_agent(lineup.agents[place], rules)
+            out.place[seat], out.team[seat], out.context[seat, number] = place, 1 << seat, 1
+            for offset in range(1, players):
+                other = (seat + offset) % players
+                is_partner = places[other] in team
+                out.team[seat] |= is_partner << other
+                is_own = is_partner or lineup.seats[places[other]] == name
+                out.context[seat, len(self.lineups) + offset - 1] = is_own
+
+    def _is_learner(self, lineup: Lineup, place: int) -> bool:
+        return isinstance(lineup.agents[place], str) and lineup.seats[place] in self._learners
+
+    def _place_of_agent(self, agent: Any, rules: int) -> int:
+        """An agent that is listed several times answers all its tables in one call."""
+        rules = self._first_alike[rules]
+        for place, (known, its_rules) in enumerate(self.agents):
+            if its_rules == rules and (known is agent or (type(known) is str and known == agent)):
+                return place
+        self.agents.append((agent, rules))
+        return len(self.agents) - 1
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple)

@@ -1,0 +1,1 @@
+"""Playing games to gather the learners' decisions."""
