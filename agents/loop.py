@@ -18,6 +18,7 @@ from .schedule import Schedule, sampling_key
 from .seating import NOBODY, Seating, longest_history
 
 TABLES = 512
+# Players begin at one table, and get as many as let them all be asked in about this long.
 _QUICK_SECONDS = 0.05
 
 
@@ -91,6 +92,7 @@ class GameLoop:
         """[table]: the index of its game."""
         self.seating.name_game = lambda row: f"game {schedule.number(playing[row])}"
         self._asker = Asker(agents)
+        self._questions, self._seconds_asking = 0, 0.0
         self._key, self._sampling_keys = key_from_seed(schedule.seed), np.zeros(size, np.uint64)
 
         self.returns: Array = np.zeros(schedule.owners.shape)
@@ -116,15 +118,19 @@ class GameLoop:
         """
         rows = self._begin_series(np.arange(self._in_use))
         while (len(rows) or self._asker.awaited) and not stop():
-            started = time.monotonic()
             rows = self._play(self._decide(rows))
-            if self._in_use < len(self.playing) and time.monotonic() < started + _QUICK_SECONDS:
-                more = self.tables.all_rows[self._in_use : 2 * self._in_use]
+            if len(more := self.tables.all_rows[self._in_use : self._affordable_tables()]):
                 self._in_use += len(more)
                 rows = np.append(rows, self._begin_series(more))
         if self._failures:
             raise self._failures[min(self._failures)]
         return self
+
+    def _affordable_tables(self) -> int:
+        """A few quick answers, such as to forced moves, prove little, so they allow only a few."""
+        if not self._questions:
+            return 0
+        return int(self._questions * min(_QUICK_SECONDS / max(self._seconds_asking, 1e-9), 4))
 
     def _begin_series(self, rows: Array) -> Array:
         """Gives those of the rows for which a series was left."""
@@ -161,8 +167,9 @@ class GameLoop:
         weights[~is_policy] = 0
         if is_player.any() or self._asker.awaited:
             is_known = ~is_player
-            for place, action in self._ask(rows, owners, np.flatnonzero(is_player)):
-                actions[place], is_known[place] = action, True
+            if answered := self._ask(rows, owners, np.flatnonzero(is_player)):
+                places, chosen = map(list, zip(*answered, strict=True))
+                actions[places], is_known[places] = chosen, True
             rows, actions, weights = rows[is_known], actions[is_known], weights[is_known]
             if late := self._late_moves(wait=not len(rows)):
                 late_rows, late_actions = np.array(late).T
@@ -182,30 +189,32 @@ class GameLoop:
 
     def _ask(self, rows: Array, owners: Array, places: Array) -> list[tuple[int, int]]:
         """The places in `rows` whose players have answered at once, and their actions."""
-        asked, answered = rows[places], []
+        asked, answered, started = rows[places], [], time.perf_counter()
         questions = asked.tolist(), owners[places].tolist(), self.seating.questions(asked)
         for place, row, owner, question in zip(places.tolist(), *questions, strict=True):
             reply = self._asker.ask(row, owner, question)
-            action = self._on_fault(row, reply) if isinstance(reply, AgentError) else reply
-            if action is not None:
-                answered.append((place, action))
+            if type(reply) is int:
+                answered.append((place, reply))
+            elif isinstance(reply, AgentError) and self._is_forfeit(row, reply):
+                answered.append((place, FORFEITED))
+        self._questions += len(places)
+        self._seconds_asking += time.perf_counter() - started
         return answered
 
     def _late_moves(self, wait: bool) -> list[tuple[int, int]]:
-        moves = [
-            (row, self._on_fault(row, reply) if isinstance(reply, AgentError) else reply)
+        return [
+            (row, reply if isinstance(reply, int) else FORFEITED)
             for row, reply in self._asker.late_replies(wait)
+            if isinstance(reply, int) or self._is_forfeit(row, reply)
         ]
-        return [(row, action) for row, action in moves if action is not None]
 
-    def _on_fault(self, row: int, error: AgentError) -> int | None:
-        """`FORFEITED` if the player has lost its game, or `None` if the game cannot go on."""
-        game = int(self.playing[row])
-        if isinstance(error, Forfeit) or (self._forfeit and not isinstance(error, ServiceError)):
-            self.forfeits[game] = error
-            return FORFEITED
-        self._failures[game] = error
-        return None
+    def _is_forfeit(self, row: int, error: AgentError) -> bool:
+        """Note a player's fault. If it does not lose the game by it, that game cannot go on."""
+        loses = isinstance(error, Forfeit) or (
+            self._forfeit and not isinstance(error, ServiceError)
+        )
+        (self.forfeits if loses else self._failures)[int(self.playing[row])] = error
+        return loses
 
     def _play(self, moves: Moves) -> Array:
         """Gives the tables that then have a move to make."""

@@ -1,6 +1,5 @@
 """Agents of any kind, seated at many tables."""
 
-import dataclasses
 import functools
 import operator
 import zlib
@@ -11,10 +10,10 @@ import numpy as np
 
 from ..common.arrays import Array
 from ..envs.core.chance import key_from_seed
-from ..envs.core.events import FORFEITED
-from ..envs.core.story import Story
+from ..envs.core.events import FORFEITED, NEW_GAME
 from ..envs.core.tables import USUAL_OPENING, Opening, Tables
 from .contract import FAILURES, Agent, AgentError, Forfeit, ServiceError, failure, sampled
+from .event_feed import EventFeed
 from .lazy_view import lazy_view
 from .series_history import SeriesHistory
 
@@ -25,15 +24,6 @@ NOBODY = -1
 def longest_history(agents: Iterable[Agent]) -> int:
     """How many events the tables must keep for these agents."""
     return max((agent.history for agent in agents), default=0)
-
-
-@dataclasses.dataclass(slots=True)
-class _Party:
-    """The players at one table, and the game that they are told of."""
-
-    players: dict[int, Any]
-    """By seat."""
-    story: Story
 
 
 class Seating:
@@ -57,14 +47,16 @@ class Seating:
         self._key = int(key_from_seed(seed))
         self._games_left = np.zeros(len(self.owners), np.int64)
         self._series_owners = self.owners.copy()
-        self._parties: dict[int, _Party] = {}
+        self._players: dict[int, dict[int, Any]] = {}
+        """By row and seat."""
+        self._feed = EventFeed(tables)
         self._series_history: SeriesHistory | None = None
         self._view_type: Any = None
         self._returns = np.zeros(self.owners.shape)
 
     def player(self, row: int, seat: int) -> Any:
         """The object that plays this seat, or `None` if no player does."""
-        return self._parties[row].players.get(seat) if row in self._parties else None
+        return self._players.get(row, {}).get(seat)
 
     def end_series(self, rows: Array) -> None:
         """Make the next deal at these tables begin a new series."""
@@ -96,10 +88,11 @@ class Seating:
         has_changed = (self.owners[rows] != self._series_owners[rows]).any(axis=1)
         self._begin_series(rows[has_changed | (self._games_left[rows] == 0)])
         self._games_left[rows] -= 1
-        self._returns[rows] = 0
-        for row in rows.tolist():
-            if party := self._parties.get(row):
-                party.story.begin(self.tables.states[row : row + 1])
+        if self._players:
+            self._returns[rows] = 0
+            for row in rows.tolist():
+                self._feed.begin(row, list(self._players.get(row, ())))
+            self._feed.add(rows, 0, NEW_GAME)
 
     def moved(self, rows: Array, seats: Array, actions: Array) -> None:
         """These seats have just played these actions, and no table has been dealt again."""
@@ -109,13 +102,10 @@ class Seating:
         ended = rows[states["terminated"][rows] | states["truncated"][rows]]
         if self._series_history and len(ended):
             self._series_history.add_finished(ended)
-        if self._parties:
+        if self._players:
             self._returns[rows] += states["rewards"][rows, : self.owners.shape[1]]
-            moves = zip(rows.tolist(), seats.tolist(), actions.tolist(), strict=True)
-            for row, seat, action in moves:
-                if party := self._parties.get(row):
-                    party.story.add(states[row : row + 1], seat, action)
-            for row in filter(self._parties.__contains__, ended.tolist()):
+            self._feed.add(rows, seats, actions)
+            for row in filter(self._players.__contains__, ended.tolist()):
                 self._finish(row)
 
     def actions(
@@ -167,7 +157,7 @@ class Seating:
 
     @property
     def _is_followed(self) -> bool:
-        return bool(self._parties or self._series_history)
+        return bool(self._players or self._series_history)
 
     def _to_act(self, rows: Array) -> list[tuple[Agent, Array | slice]]:
         """Each agent that is to act at some of these tables, and at which."""
@@ -188,8 +178,8 @@ class Seating:
                 for row, seen, mask in zip(rows[own].tolist(), observations, masks, strict=True):
                     arrays[row] = {"observation": seen, "action_mask": mask}
                     if agent.history:
-                        seat, story = self.tables.states["seat"][row], self._parties[row].story
-                        arrays[row]["history"] = story.history(int(seat), agent.history)
+                        seat = int(self.tables.states["seat"][row])
+                        arrays[row]["history"] = self._feed.history(row, seat, agent.history)
         return arrays
 
     def _ask(
@@ -201,11 +191,11 @@ class Seating:
         place: int,
         arrays: dict[int, dict[str, Array]],
     ) -> int:
-        party, show = self._parties[row], self.tables.game.view
+        player, show = self._players[row][seat], self.tables.game.view
         view = lazy_view(self._view_type, lambda: show(states[place], seat, False))
         extra = {"observation": arrays[row]} if row in arrays else {}
         try:
-            choice = party.players[seat].choose(view, party.story.events(seat), legal, **extra)
+            choice = player.choose(view, self._feed.events(row, seat), legal, **extra)
         except Forfeit as error:
             raise Forfeit(self._blame(row, seat, f"gave up: {error}")) from error
         except FAILURES as error:
@@ -226,12 +216,11 @@ class Seating:
             self._series_history.forget(rows)
         elif self.series > 1 and any(agent.spans_games for agent in self.agents):
             self._series_history = SeriesHistory(self.tables)
-        if self._parties or any(agent.is_player for agent in self.agents):
+        if self._players or any(agent.is_player for agent in self.agents):
             for row in rows.tolist():
-                last = self._parties.pop(row, None)
+                self._players.pop(row, None)
                 if players := self._new_players(row):
-                    story = last.story if last else Story(self.tables.rules)
-                    self._parties[row] = _Party(players, story)
+                    self._players[row] = players
 
     def _new_players(self, row: int) -> dict[int, Any]:
         """Their seeds follow from the table's, so that they do not depend on the row."""
@@ -245,11 +234,10 @@ class Seating:
 
     def _finish(self, row: int) -> None:
         """Tell this table's players that their game is over."""
-        party = self._parties[row]
-        for seat, player in party.players.items():
+        for seat, player in self._players[row].items():
             if finish := getattr(player, "finish", None):
                 try:
-                    finish(party.story.events(seat), self._returns.item(row, seat))
+                    finish(self._feed.events(row, seat), self._returns.item(row, seat))
                 except FAILURES as error:
                     raise self._failed(row, seat, error, "in finish, after") from error
 
@@ -261,6 +249,6 @@ class Seating:
     def _blame(self, row: int, seat: int, fault: str, when: str = "") -> str:
         number = self.tables.states["game"][row]
         game = self.name_game(row) if self.name_game else f"game {number} at table {row}"
-        move = self._parties[row].story.public_moves + 1
+        move = self._feed.public_moves[row] + 1
         moment = f"{when} {game}" if when else f"at move {move} of {game}"
         return f"agent {self.agents[self.owners[row, seat]].name!r}, {moment}, {fault}"

@@ -1,6 +1,8 @@
 """Matches, tournaments, ratings, datasets and exact best responses."""
 
-from .datasets.writing import Dataset, write_dataset
+from .datasets.folder import Dataset, describe_dataset
+from .datasets.replays import dataset_from_replays
+from .datasets.writing import write_dataset
 from .exact import BestResponse, exact_best_response
 from .matches import LineupResult, play_lineup, play_match
 from .totals import Match
@@ -14,6 +16,8 @@ __all__ = [
     "Match",
     "Tournament",
     "TournamentError",
+    "dataset_from_replays",
+    "describe_dataset",
     "exact_best_response",
     "load_tournament",
     "play_lineup",

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +10,14 @@ from ..agents.loop import GameLoop, Moves, Watcher
 from ..agents.schedule import Schedule
 from ..common.arrays import Array, Record
 from ..common.compiler import inlined, kernel
-from ..envs.core.events import ALL, FORFEITED
-from ..envs.core.game import Game, PerGame, game_of
-
-Tally: TypeAlias = Callable[[Record, int, int, Array, Array], None]
-"""`tally(state, seat, action, owners, counts)`, where `owners` gives each seat's row of counts."""
+from ..envs.core.events import FORFEITED
+from ..envs.core.game import PerGame
+from .description import DESCRIPTIONS
 
 
 class Rate(NamedTuple):
+    """One count over another. Naming a count here makes it a field of the agents' records."""
+
     times: str
     out_of: str
     meaning: str
@@ -25,21 +25,22 @@ class Rate(NamedTuple):
 
 
 @kernel
-def count_nothing(state: Record, seat: int, action: int, owners: Array, counts: Array) -> None:
+def _ignore_move(move: Record, own: Record, mover: Record) -> None:
     pass
 
 
 @kernel
-def _ignore_event(state: Record, event: Record, owners: Array, counts: Array) -> None:
+def _ignore_result(state: Record, owners: Array, counts: Array) -> None:
     pass
 
 
 class Behaviour(NamedTuple):
-    tally: Tally
-    """Counts the move that `seat` has just made."""
     rates: Mapping[str, Rate]
-    tally_event: Callable[[Record, Record, Array, Array], None] = _ignore_event
-    """`tally_event(state, event, owners, counts)`: each of its events, with every card known."""
+    count_move: Callable[[Record, Record, Record], None] = _ignore_move
+    """`count_move(move, own, mover)`: a description, with the counts of its `seat` and of the
+    seat to act."""
+    count_result: Callable[[Record, Array, Array], None] = _ignore_result
+    """`count_result(state, owners, counts)`, after every move. `owners` has each seat's row."""
 
     @property
     def count_type(self) -> np.dtype[np.void]:
@@ -51,7 +52,7 @@ class Behaviour(NamedTuple):
 
 
 BEHAVIOUR: PerGame[Behaviour] = PerGame(
-    "evaluation.{game}.behaviour:BEHAVIOUR", lambda _: Behaviour(count_nothing, {})
+    "evaluation.{game}.behaviour:BEHAVIOUR", lambda _: Behaviour({})
 )
 
 
@@ -63,54 +64,53 @@ class BehaviourCounts(Watcher):
     def __init__(self, schedule: Schedule) -> None:
         self.counts = blank_counts(schedule, len(schedule) // schedule.games_a_block)
         """[block, agent] records."""
-        count, self._events = counter_for(game_of(schedule.rules))
-        self._count_moves = _counting_loop(count)
+        self._move = DESCRIPTIONS[schedule.rules.game].blank(1)
+        self._count = _counting_loop(*counters_for(schedule.rules.game))
+
+    def before(self, loop: GameLoop, moves: Moves) -> None:
+        self._count_all(loop, moves, are_played=False)
 
     def after(self, loop: GameLoop, moves: Moves) -> None:
-        rows, games, seats, actions, _ = moves.where(moves.actions != FORFEITED)
+        self._count_all(loop, moves, are_played=True)
+
+    def _count_all(self, loop: GameLoop, moves: Moves, are_played: bool) -> None:
+        rows, games, _, actions, _ = moves.where(moves.actions != FORFEITED)
         owners, blocks = loop.schedule.owners[games], games // loop.schedule.games_a_block
-        move = (loop.tables.states, rows, seats, actions, owners)
-        self._count_moves(*move, blocks, self.counts, self._events)
-
-
-def counter_for(game: Game) -> tuple[Callable[..., None], Array]:
-    """The kernel `count(state, seat, action, owners, counts, events)` and its buffer `events`."""
-    behaviour, events = (
-        BEHAVIOUR[game.name],
-        np.zeros(game.events.most_a_move, game.events.row_type),
-    )
-    return _compile_counter(game.events.report, behaviour.tally, behaviour.tally_event), events
+        states = loop.tables.states
+        self._count(states, rows, actions, are_played, owners, blocks, self.counts, self._move)
 
 
 @functools.cache
-def _compile_counter(
-    report: Callable[..., int], tally: Tally, tally_event: Callable[..., None]
-) -> Callable[..., None]:
+def counters_for(game: str) -> tuple[Callable[..., None], Callable[..., None]]:
+    """The kernels for before and after a move. The first needs a blank `move` to write in."""
+    describe, count_move = DESCRIPTIONS[game].describe, BEHAVIOUR[game].count_move
+    is_wanted = count_move is not _ignore_move
+
     @inlined
-    def count(
-        state: Record, seat: int, action: int, owners: Array, counts: Array, events: Array
-    ) -> None:
-        for index in range(report(state, seat, action, ALL, events)):
-            tally_event(state, events[index], owners, counts)
-        tally(state, seat, action, owners, counts)
+    def before(state: Record, action: int, owners: Array, counts: Array, move: Record) -> None:
+        if is_wanted and describe(state, action, move):
+            count_move(move, counts[owners[move.seat]], counts[owners[state.seat]])
 
-    return count
+    return before, BEHAVIOUR[game].count_result
 
 
 @functools.cache
-def _counting_loop(count: Callable[..., None]) -> Callable[..., None]:
+def _counting_loop(before: Callable[..., None], after: Callable[..., None]) -> Callable[..., None]:
     @kernel
     def count_moves(
         states: Array,
         rows: Array,
-        seats: Array,
         actions: Array,
+        are_played: bool,
         owners: Array,
         blocks: Array,
         counts: Array,
-        events: Array,
+        move: Array,
     ) -> None:
         for at in range(len(rows)):
-            count(states[rows[at]], seats[at], actions[at], owners[at], counts[blocks[at]], events)
+            if are_played:
+                after(states[rows[at]], owners[at], counts[blocks[at]])
+            else:
+                before(states[rows[at]], actions[at], owners[at], counts[blocks[at]], move[0])
 
     return count_moves

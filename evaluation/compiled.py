@@ -16,8 +16,9 @@ from ..envs.core.chance import key_from_seed, uniform
 from ..envs.core.game import Game, game_of
 from ..envs.core.loops import seed_tables
 from ..envs.core.state import is_over
-from .behaviour import blank_counts, counter_for
-from .outcomes import GROUPS, Choices, Outcomes
+from .behaviour import blank_counts, counters_for
+from .description import DESCRIPTIONS
+from .outcomes import GROUPS, Outcomes
 
 # Enough to make Python's share of the time small, and few enough to stay in the cache.
 TABLES = 1024
@@ -34,7 +35,6 @@ def suits_compiled(schedule: Schedule) -> bool:
 def play_compiled(
     schedule: Schedule,
     on_games: Callable[[int], object] = lambda _: None,
-    on_choices: Callable[[Choices], object] | None = None,
 ) -> Outcomes:
     """If a policy fails, the outcomes have no games."""
     game, agents, owners = game_of(schedule.rules), schedule.agents, schedule.owners
@@ -52,10 +52,18 @@ def play_compiled(
     masks = np.empty((tables, game.actions), np.int8)
     records, uniforms, actions = game.records(observations), np.empty(tables), np.arange(tables)
 
-    count, events = counter_for(game)
-    advance = _advance_for(game, count)
+    advance = _advance_for(game, *counters_for(game.name))
     plan = (job, schedule.deal_of, schedule.rotation_of, owners)
-    shared = (states, slots, *plan, queues, seats, waiting, *results, events)
+    shared = (
+        states,
+        slots,
+        *plan,
+        queues,
+        seats,
+        waiting,
+        *results,
+        DESCRIPTIONS[game.name].blank(1),
+    )
     on_games(advance(np.arange(tables), actions, *shared))
     while size := waiting[agent := int(waiting.argmax())]:
         rows = queues[agent, :size]
@@ -66,10 +74,6 @@ def play_compiled(
             none = np.zeros(0)
             return Outcomes(schedule.cut(0, 0), none, none, none, counts[:0], failure=error)
         _sample(probabilities, rows, slots, uniforms, actions)
-        if on_choices:
-            chosen = actions[:size].copy()
-            chances = probabilities[np.arange(size), chosen]
-            on_choices(Choices(slots["game"][rows], slots["steps"][rows], chosen, chances))
         waiting[agent] = 0
         if ended := advance(rows, actions, *shared):
             on_games(ended)
@@ -84,7 +88,7 @@ def _sample(weights: Array, rows: Array, slots: Array, uniforms: Array, actions:
 
 
 @kernel
-def forced_action(state: Record) -> int:
+def _forced_action(state: Record) -> int:
     """The only legal action, or -1 if there is a choice."""
     choices = total = 0
     for action in range(len(state.legal)):
@@ -94,7 +98,9 @@ def forced_action(state: Record) -> int:
 
 
 @functools.cache
-def _advance_for(game: Game, count: Callable[..., None]) -> Callable[..., int]:
+def _advance_for(
+    game: Game, count_before: Callable[..., None], count_after: Callable[..., None]
+) -> Callable[..., int]:
     start, apply = game.start, game.apply
 
     @kernel
@@ -114,7 +120,7 @@ def _advance_for(game: Game, count: Callable[..., None]) -> Callable[..., int]:
         winners: Array,
         lengths: Array,
         counts: Array,
-        events: Array,
+        move: Array,
     ) -> int:
         """Play each table's action, then forced moves and new deals, and queue the table.
 
@@ -127,9 +133,9 @@ def _advance_for(game: Game, count: Callable[..., None]) -> Callable[..., int]:
             state, slot = states[row], slots[row]
             while action >= 0:
                 if slot.game != _IDLE:
-                    seat = state.seat
+                    count_before(state, action, owners[slot.game], counts[slot.group], move[0])
                     apply(state, action)
-                    count(state, seat, action, owners[slot.game], counts[slot.group], events)
+                    count_after(state, owners[slot.game], counts[slot.group])
                     slot.steps += 1
                     for seat in range(players):
                         returns[slot.game, seat] += state.rewards[seat]
@@ -147,7 +153,7 @@ def _advance_for(game: Game, count: Callable[..., None]) -> Callable[..., int]:
                     seed_tables(states[row : row + 1], job.key, deals[slot.game])
                     start(state, players - 1)
                     slot.key = sampling_key(state, rotations[slot.game])
-                action = forced_action(state)
+                action = _forced_action(state)
             if slot.game != _IDLE:
                 owner = owners[slot.game, state.seat]
                 queues[owner, waiting[owner]] = row

@@ -4,7 +4,7 @@ import dataclasses
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,10 +13,9 @@ from ..agents.schedule import Schedule
 from ..common.arrays import Array
 from ..common.documents import printable
 from ..common.options import whole_number
-from ..common.progress import games_bar as games_bar
+from ..common.progress import games_bar
 from ..envs.core.game import GameRules, game_of
 from .entrants import DEFAULT_GAMES, entrants_of, require_games
-from .games import Games
 from .luck import checked_baseline
 from .outcomes import Outcomes
 from .scoring import NO_HOOKS, Hooks, play_schedule
@@ -225,11 +224,3 @@ class MatchPlan:
         # The agents take turns to be sure of a place.
         orders = (orders - orders[:, :1] + first + np.arange(count)[:, None]) % agents
         return generator.permuted(orders[:, places % agents], axis=1)
-
-
-class Sitting(MatchPlan):
-    """Only for the datasets, until they play a `Schedule`."""
-
-    def seated(self) -> Any:
-        made = self.schedule()
-        return Games(made.agents, made.lineups, self.rules, self.seed, self.first_deal, self.series)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,17 +11,6 @@ from ..common.arrays import Array
 
 GROUPS = 200
 """Series are pooled into this many groups, for the intervals of ratings and behaviour."""
-
-
-class Choices(NamedTuple):
-    """Some moves of many games. Forced moves may be left out."""
-
-    games: Array
-    """Indices into the schedule."""
-    steps: Array
-    actions: Array
-    probabilities: Array
-    """Of the actions; NaN for a player's."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,18 +5,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from ..agents.contract import Agent, AgentError, Forfeit
-from ..agents.loop import GameLoop, Moves, Progress, Watcher
+from ..agents.loop import GameLoop, Progress, Watcher
 from ..agents.schedule import Schedule
 from ..common.arrays import Array
-from ..envs.core.events import FORFEITED
 from .behaviour import BehaviourCounts
 from .compiled import play_compiled, suits_compiled
 from .game_files import GameFiles
 from .luck import Luck
-from .outcomes import Choices, Outcomes
+from .outcomes import Outcomes
 from .player_counts import PlayerCounts, counts_at
 
 _SECONDS_BETWEEN_SAVES = 0.5
@@ -26,7 +23,6 @@ _SECONDS_BETWEEN_SAVES = 0.5
 class Hooks:
     on_games: Callable[[int], object] = lambda _: None
     """Told how many more games have ended."""
-    on_choices: Callable[[Choices], object] | None = None
     save: Callable[[Outcomes], object] | None = None
     """Now and then given the games that are finished so far."""
     stop: Callable[[], object] = lambda: False
@@ -49,7 +45,7 @@ def play_schedule(
     If a player keeps a transcript, `folder` keeps each game, and those found there are recalled.
     """
     if suits_compiled(schedule) and not baseline:
-        return play_compiled(schedule, hooks.on_games, hooks.on_choices)
+        return play_compiled(schedule, hooks.on_games)
     players = [agent.policy for agent in schedule.agents if agent.is_player]
     files = GameFiles(folder) if folder and any(each.keeps_transcript for each in players) else None
     scorer = _Scorer(schedule, hooks, files, baseline)
@@ -75,14 +71,6 @@ class _Scorer(Watcher):
         watchers = [files, self._players if has_players else None, self._luck, self._behaviour]
         self.watchers = [*filter(None, watchers), Progress(hooks.on_games), self]
         self._saved_at = time.monotonic()
-
-    def before(self, loop: GameLoop, moves: Moves) -> None:
-        if self._hooks.on_choices:
-            moves = moves.where(moves.actions != FORFEITED)
-            chances = moves.probabilities[np.arange(len(moves.rows)), moves.actions]
-            chances = np.where(moves.probabilities.any(axis=1), chances, np.nan)
-            steps = loop.lengths[moves.games]
-            self._hooks.on_choices(Choices(moves.games, steps, moves.actions, chances))
 
     def ended(self, loop: GameLoop, rows: Array) -> None:
         if self._hooks.save and time.monotonic() > self._saved_at + _SECONDS_BETWEEN_SAVES:

@@ -14,8 +14,8 @@ from ..common.options import suggestion, whole_number
 from ..common.progress import games_bar
 from ..envs.core.events import FORFEITED
 from ..envs.core.game import GameRules, game_of
+from ..evaluation.description import DESCRIPTIONS
 from ..evaluation.intervals import rate_interval
-from .guide import GUIDES, Columns
 
 MAX_GAMES = 100_000
 MAX_DECISIONS = 20_000_000
@@ -123,7 +123,7 @@ def habits(
     parts = decisions.parts
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     own, answered = columns.pop("own"), columns.pop("answered")
-    labels = GUIDES[rules.game].labels(game_of(rules).action_names(rules))
+    labels = DESCRIPTIONS[rules.game].labels(game_of(rules).action_names(rules))
 
     def watched(rows: Array | slice, answers: Habits | None = None) -> Habits:
         kept = {name: column[rows] for name, column in columns.items()}
@@ -133,23 +133,25 @@ def habits(
 
 
 class _Decisions(Watcher):
-    """Gathers the columns of the game's guide. The watched agent is the schedule's first."""
+    """Gathers the game's description of each move. The watched agent is the schedule's first."""
 
     def __init__(self) -> None:
-        self.parts: list[Columns] = []
+        self.parts: list[dict[str, Array]] = []
         self._count = 0
 
     def before(self, loop: GameLoop, moves: Moves) -> None:
         schedule, moves = loop.schedule, moves.where(moves.actions != FORFEITED)
-        states = loop.tables.states[moves.rows]
-        kept, seats, columns = GUIDES[schedule.rules.game].watch(states, moves.actions)
-        part = {
-            "game": schedule.deal_of[moves.games].astype(np.int32),
-            "own": schedule.owners[moves.games, seats] == 0,
-            "answered": schedule.owners[moves.games, moves.seats] == 0,
-            **{name: column.astype(np.int16) for name, column in columns.items()},
-        }
-        self.parts.append({name: column[kept] for name, column in part.items()})
-        self._count += len(self.parts[-1]["game"])
+        description = DESCRIPTIONS[schedule.rules.game]
+        is_described, described = description.of(loop.tables.states, moves.rows, moves.actions)
+        games, movers = moves.games[is_described], moves.seats[is_described]
+        self.parts.append(
+            {
+                "game": schedule.deal_of[games].astype(np.int32),
+                "own": schedule.owners[games, described["seat"]] == 0,
+                "answered": schedule.owners[games, movers] == 0,
+                **{name: described[name] for name in description.fields},
+            }
+        )
+        self._count += len(games)
         if self._count > MAX_DECISIONS:
             raise ValueError(f"these games have over {MAX_DECISIONS:,} decisions; watch fewer")

@@ -15,6 +15,7 @@ from .history import recorder_for
 
 _OBSERVERS = {"all": ALL, "public": PUBLIC}
 _FIRST_CAPACITY = 128
+_MOST_SHARED_EVENTS = 16_384
 
 
 class Story:
@@ -28,6 +29,7 @@ class Story:
         self._game = game_of(rules)
         observers = rules.players - ALL
         self._log = np.zeros((observers, _FIRST_CAPACITY), self._game.events.row_type)
+        self._readers = event_readers(rules)
         self._sizes = np.zeros(observers, np.int64)
         self._told: list[tuple[Event, ...]] = [()] * observers
         self._safe_moves = 0
@@ -58,8 +60,10 @@ class Story:
         place = observer - ALL
         told, size = self._told[place], self._sizes.item(place)
         if len(told) < size:
-            read, rows = _reader(self.rules, max(observer, 0)), self._log[place, len(told) : size]
-            told = self._told[place] = told + tuple(map(read, rows.tolist()))
+            news, width = self._log[place, len(told) : size].tobytes(), self._log.itemsize
+            known = self._readers[max(observer, 0)]
+            added = [known[news[first : first + width]] for first in range(0, len(news), width)]
+            told = self._told[place] = (*told, *added)
         return told
 
     def history(self, seat: int, length: int) -> Array:
@@ -118,15 +122,25 @@ def _teller(game: Game) -> Callable[..., None]:
     return tell
 
 
-@functools.lru_cache(maxsize=64)
-def _reader(rules: GameRules, first_seat: int) -> Callable[[tuple[int, ...]], Event]:
-    """Events are frozen and often come again, so they are shared."""
-    events = game_of(rules).events
+class _Reader(dict[bytes, Event]):
+    """From a row's bytes to its event. Events are frozen and often come again, so are shared."""
 
-    @functools.lru_cache(maxsize=4096)
-    def read(values: tuple[int, ...]) -> Event:
-        row = dict(zip(events.layout, values, strict=True))
-        seat = (first_seat + row["seat"]) % rules.players
-        return events.kinds[row["kind"] - 1].read(seat, row, rules)
+    def __init__(self, rules: GameRules, first_seat: int) -> None:
+        self._rules, self._first_seat = rules, first_seat
 
-    return read
+    def __missing__(self, content: bytes) -> Event:
+        if len(self) >= _MOST_SHARED_EVENTS:
+            self.clear()
+        events = game_of(self._rules).events
+        row = dict(zip(events.layout, memoryview(content).cast("h"), strict=True))
+        seat = (self._first_seat + row["seat"]) % self._rules.players
+        return self.setdefault(content, events.kinds[row["kind"] - 1].read(seat, row, self._rules))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Reader, (self._rules, self._first_seat)
+
+
+@functools.lru_cache(maxsize=16)
+def event_readers(rules: GameRules) -> list[_Reader]:
+    """One for each seat, since rows count the seats from their observer's."""
+    return [_Reader(rules, seat) for seat in range(rules.players)]

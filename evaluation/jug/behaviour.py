@@ -2,52 +2,33 @@
 
 from ...common.arrays import Array, Record
 from ...common.compiler import kernel
-from ...envs.core.cards import ALL_RANKS
-from ...envs.core.sets import has, only
 from ...envs.core.state import is_over
-from ...envs.jug.report import ANSWER, LAY
-from ...envs.jug.rules import claimed_card
 from ..behaviour import Behaviour, Rate
-
-_ACCEPTED, _JUG = 1, 2
+from .description import ACCEPTED, HONEST, JUG, SEVERAL
 
 
 @kernel
-def _tally_event(state: Record, event: Record, owners: Array, counts: Array) -> None:
-    if event.kind != LAY and event.kind != ANSWER:
-        return
-    layer, is_several = counts[owners[state.layer]], event.count > 1
-    is_bluff = event.lie != 0 or is_several
-    if event.kind == LAY:
-        suit = ALL_RANKS << claimed_card(state) - state.claim
-        had_choice = (state.hands[state.layer] | state.lay) & suit != 0
-        layer.free_lays += had_choice
-        layer.free_bluffs += had_choice and is_bluff
-        counts[owners[state.seat]].proven += _can_disprove(state, state.seat)
-        return
+def _count_move(move: Record, layer: Record, answerer: Record) -> None:
+    is_bluff = move.lay != HONEST
     layer.lays += 1
     layer.honest += not is_bluff
     layer.bluffs += is_bluff
-    layer.lies += event.lie
-    layer.several += is_several
-    layer.caught += event.right
-    layer.unpunished += is_bluff and not event.right
-    answerer = counts[owners[event.seat]]
+    layer.lies += move.jug_is_right
+    layer.several += move.lay == SEVERAL
+    layer.free_lays += move.holds_suit
+    layer.free_bluffs += is_bluff and move.holds_suit != 0
+    layer.caught += move.right
+    layer.unpunished += is_bluff and not move.right
     answerer.answers += 1
-    answerer.calls += event.answer != _ACCEPTED
-    answerer.jug_calls += event.answer == _JUG
-    answerer.right_calls += event.right
-    answerer.missed += event.answer == _ACCEPTED and _can_disprove(state, event.seat)
+    answerer.calls += move.answer != ACCEPTED
+    answerer.jug_calls += move.answer == JUG
+    answerer.right_calls += move.right
+    answerer.proven += move.card_seen
+    answerer.missed += move.answer == ACCEPTED and move.card_seen != 0
 
 
 @kernel
-def _can_disprove(state: Record, seat: int) -> bool:
-    own = state.hands[seat] | state.on_pile[seat] | state.hidden[seat]
-    return has(own | only(state.face_up), claimed_card(state))
-
-
-@kernel
-def _tally_game(state: Record, seat: int, action: int, owners: Array, counts: Array) -> None:
+def _count_result(state: Record, owners: Array, counts: Array) -> None:
     if is_over(state):
         for owner in owners:
             counts[owner].games += 1
@@ -55,7 +36,6 @@ def _tally_game(state: Record, seat: int, action: int, owners: Array, counts: Ar
 
 
 BEHAVIOUR = Behaviour(
-    _tally_game,
     {
         "honest": Rate("honest", "lays", "lays of just the card announced"),
         "lies": Rate("lies", "lays", "lays against which JUG would be right"),
@@ -73,5 +53,6 @@ BEHAVIOUR = Behaviour(
         ),
         "truncated": Rate("truncated", "games", "games that reached max_turns"),
     },
-    tally_event=_tally_event,
+    _count_move,
+    _count_result,
 )

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import signal
 import threading
+import types
 
 import entrants
 import numpy as np
@@ -209,7 +210,7 @@ def test_a_transcript_survives_a_new_list_and_numpys_numbers(tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, None])
 def test_a_slow_players_finished_games_outlast_any_stop(stop, tmp_path, monkeypatch):
     """With no signal, the job ends as if it had been killed."""
-    monkeypatch.setattr(loop, "_QUICK_SECONDS", -1)
+    monkeypatch.setattr(loop, "_QUICK_SECONDS", 0)
     monkeypatch.setattr(scoring, "_SECONDS_BETWEEN_SAVES", 60 if stop else -1)
     ends = []
 
@@ -233,6 +234,27 @@ def test_a_slow_players_finished_games_outlast_any_stop(stop, tmp_path, monkeypa
     assert len(ends) - before == 10
     assert resumed == play_tournament(**settings)
     assert [path.name for path in (tmp_path / "progress").iterdir()] == ["0.json"]
+
+
+@pytest.mark.parametrize(("seconds", "most_in_play"), [(1, 1), (1e-6, 40)])
+def test_a_slow_player_gets_one_game_at_a_time_and_a_quick_one_many(
+    seconds, most_in_play, monkeypatch
+):
+    clock, in_play, seen = [0.0], set(), []
+    monkeypatch.setattr(loop, "time", types.SimpleNamespace(perf_counter=lambda: clock[0]))
+
+    class Timed(entrants.First):
+        def choose(self, view, events, legal):
+            clock[0] += seconds
+            in_play.add(self)
+            seen.append(len(in_play))
+            return legal[0]
+
+        def finish(self, events, reward):
+            in_play.remove(self)
+
+    play_match(Timed, "saver", agurk.Rules(players=2, rounds=2), 40)
+    assert max(seen) == most_in_play
 
 
 def test_with_forfeits_the_command_prints_the_first_failure(capsys):
