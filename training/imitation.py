@@ -17,7 +17,7 @@ from ..envs.core.game import GameRules
 from .fitting import MAX_DECISIONS, Examples, Student
 
 _DECISIONS = 100_000
-_DECISIONS_OF_A_SLOW_AGENT = 15_000
+_DECISIONS_OF_A_SLOW_AGENT = 10_000
 _FEWEST_GAMES_A_ROUND, _MOST_GAMES_A_ROUND = 16, 512
 _EXPLORING_SEATS = 1 / 3
 _RANDOM_MOVES = 0.15

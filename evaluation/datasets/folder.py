@@ -152,7 +152,8 @@ class DatasetFolder(JobFolder):
         partial = path.with_name(f".{path.name}.partial")
         try:
             with parquet().ParquetWriter(partial, schema, **options) as writer:
-                for table in itertools.chain([first], tables):
+                # Hugging Face's reader fails on an empty group of rows.
+                for table in filter(len, itertools.chain([first], tables)):
                     writer.write_table(table)
             # Otherwise a power cut could take the games of the file that this one replaces.
             with partial.open("rb+") as file:

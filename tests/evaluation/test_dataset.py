@@ -230,13 +230,16 @@ def test_a_checkpoint_brings_its_rules_and_cannot_be_changed_for_a_resume(tmp_pa
     assert "was started with checksums" in capsys.readouterr().err
 
 
-def test_polars_and_hugging_face_open_the_folder(small_pieces, tmp_path):
-    polars, hugging_face = pytest.importorskip("polars"), pytest.importorskip("datasets")
+@pytest.mark.parametrize("library", ["polars", "datasets"])
+@pytest.mark.usefixtures("small_pieces")
+def test_polars_and_hugging_face_open_the_folder(library, tmp_path):
+    reader = pytest.importorskip(library)
     folder = write_dataset("liar", jug.Rules(max_turns=3), tmp_path / "data", 9, history=2).folder
-    moves = pd.read_parquet(folder).move.tolist()
-    assert polars.read_parquet(folder)["move"].to_list() == moves
-    loaded = hugging_face.load_dataset("parquet", data_dir=folder, cache_dir=tmp_path / "cache")
-    assert list(loaded["train"]["move"]) == moves
+    if library == "polars":
+        loaded = reader.read_parquet(folder)
+    else:
+        loaded = reader.load_dataset("parquet", data_dir=folder, cache_dir=tmp_path)["train"]
+    assert list(loaded["move"]) == pd.read_parquet(folder).move.tolist()
 
 
 def test_memory_stays_level(tmp_path, monkeypatch):
