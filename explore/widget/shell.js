@@ -43,6 +43,15 @@ function shell(model, el, label) {
       (same ?? root).focus({ preventScroll: true });
     }
   }
+  // A notebook draws a widget before it is on the page, where nothing can be scrolled yet.
+  let logTop = () => 0;
+  function scrollLog(top = logTop) {
+    logTop = top;
+    parts.log.scrollTop = top();
+  }
+  const resizing = new ResizeObserver(() => scrollLog());
+  resizing.observe(parts.log);
+
   /** `handle(event)` says whether it used the key. An Esc that it did not use leaves the widget. */
   function onKey(handle) {
     root.addEventListener("keydown", (event) => {
@@ -86,6 +95,7 @@ function shell(model, el, label) {
   }
   function stop() {
     clearInterval(pulses);
+    resizing.disconnect();
     removeEventListener("keydown", claimKey, true);
     model.off("msg:custom", heard);
   }
@@ -93,7 +103,7 @@ function shell(model, el, label) {
   const pulses = setInterval(pulse, PULSE);
   model.on("msg:custom", heard);
   for (const name of ["pointerenter", "focus"]) root.addEventListener(name, check);
-  return { root, main, stage: parts.stage, log: parts.log, redraw, onKey, send, stop };
+  return { root, main, stage: parts.stage, log: parts.log, redraw, scrollLog, onKey, send, stop };
 }
 
 export default {

@@ -4,7 +4,7 @@
 const DOUBLE_CLICK = 250;
 
 function table(model, el) {
-  const { root, main, stage, log, redraw, onKey, send, stop } = shell(model, el, "Card table");
+  const { root, main, stage, log, redraw, scrollLog, onKey, send, stop } = shell(model, el, "Card table");
   const game = gameOf(model.get("scene"));
   const keys = `Arrows move and Enter chooses. ${game.keys ?? ""} Space skips the pauses. Other keys are underlined.`;
   // `picks` are moves that no other seat sees, held back until the move that ends them.
@@ -141,7 +141,7 @@ function table(model, el) {
       log: told.length ? told.map(sentence) : rulebook(),
       aside: advice && [h("b", {}, `${scene.coach} would choose`), bars(advice.probabilities), expects],
     });
-    log.scrollTop = told.length ? log.scrollHeight : 0;
+    scrollLog(() => (told.length ? log.scrollHeight : 0));
   }
 
   // The kernel can answer between two quick clicks, and put another button under the pointer.

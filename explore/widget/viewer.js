@@ -3,7 +3,7 @@
 const MOST_ODDS = 3;
 
 function viewer(model, el) {
-  const { root, log, redraw, onKey, send, stop } = shell(model, el, "Replay");
+  const { root, log, redraw, scrollLog, onKey, send, stop } = shell(model, el, "Replay");
   const { names } = model.get("scene");
   const set = (name, value) => {
     send();
@@ -53,7 +53,7 @@ function viewer(model, el) {
     fact.textContent = [gameOf(scene).progress(scene.view), move].filter(Boolean).join(". ");
     redraw({ stage: gameOf(scene).felt(scene, scene.view), log: scene.rows.map((each) => row(each, each.frame === scene.frame)) });
     const current = log.querySelector("[aria-current]");
-    log.scrollTop = current ? current.offsetTop - Math.max(log.clientHeight - current.offsetHeight, 0) / 2 : 0;
+    scrollLog(() => (current ? current.offsetTop - Math.max(log.clientHeight - current.offsetHeight, 0) / 2 : 0));
   }
 
   // The list of seats keeps ↑ and ↓, and gives up the keys that step.

@@ -35,7 +35,7 @@ eight = agurk.Rules(players=8, limit=2, may_duck=True)
     "keys": "explore.Table(jug.Rules(max_cards=2), marked_up, seed=5, pace=0.01)",
     "hide": 'explore.Table(jug.Rules(variant="hide"), "random", seed=5, pace=0)',
     "clicks": 'explore.Table(jug.Rules(), "random", seed=5, pace=0)',
-    "viewer": "explore.Viewer(game, step=3)",
+    "viewer": "explore.Viewer(game, step=12)",
     "one": 'explore.Table(jug.Rules(), "random", pace=0)',
     "twin": 'explore.Table(jug.Rules(), "random", pace=0)',
 }
@@ -142,7 +142,8 @@ def test_eight_seats_of_agurk_fit_the_window_and_can_be_told_apart(page):
 
 def test_keys_are_offered_only_with_the_focus_and_leave_the_notebook_alone(page):
     table = run(page, "keys")
-    keys, letter = table.get_by_text("Space skips the pauses"), table.locator("u").first
+    keys = table.locator(".jk-log").get_by_text("Space skips the pauses")
+    letter = table.locator("u").first
     expect(table.get_by_text("Click here to use the keyboard")).to_be_visible()
     expect(letter).to_have_css("text-decoration-line", "none")
     expect(keys).to_be_hidden()
@@ -225,8 +226,10 @@ def test_a_double_click_is_one_move_and_three_quick_clicks_are_three(page):
 
 def test_the_viewer_shows_a_seat_only_what_it_knew(page):
     viewer = run(page, "viewer")
-    expect(viewer.locator(".jk-score")).to_contain_text("Move 3 of ")
-    expect(viewer.locator("[aria-current] .jk-number")).to_have_text("3")
+    expect(viewer.locator(".jk-score")).to_contain_text("Move 12 of ")
+    expect(viewer.locator("[aria-current] .jk-number")).to_have_text("12")
+    viewer.locator(".jk-log").scroll_into_view_if_needed()
+    expect(viewer.locator("[aria-current]")).to_be_in_viewport()
     viewer.get_by_role("button", name="First move").click()
     expect(viewer).to_have_attribute("data-step", "0")
     expect(viewer.locator(".jk-far .jk-card:not(.jk-back)")).to_have_count(5)
