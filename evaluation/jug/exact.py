@@ -31,11 +31,11 @@ _CHUNK = 16_384
 def require_small(rules: jug.Rules) -> None:
     if rules.players != 2:
         raise out_of_reach(f"players={rules.players}", _example())
-    _Walk(make("random", rules), rules).estimate_moves()
+    Walk(make("random", rules), rules).estimate_moves()
 
 
 def solve(agent: Agent, rules: jug.Rules, report: Callable[[float], None]) -> BestResponse:
-    walk = _Walk(agent, rules)
+    walk = Walk(agent, rules)
     expected = walk.estimate_moves()
     first, second = (walk.gain(seat, lambda: report(walk.moves / expected)) for seat in range(2))
     return BestResponse((first + second) / 2, (first, second))
@@ -44,7 +44,9 @@ def solve(agent: Agent, rules: jug.Rules, report: Callable[[float], None]) -> Be
 SOLVER = Solver(require_small, solve, reads_history=True)
 
 
-class _Walk:
+class Walk:
+    """The responder's tree against one agent. `moves` counts those played so far."""
+
     def __init__(self, agent: Agent, rules: jug.Rules) -> None:
         self.rules, self.victim = rules, Victim(agent, rules)
         self.moves = 0

@@ -212,7 +212,7 @@ def test_the_limit_counts_the_moves_against_this_agent(monkeypatch):
 
 def test_the_estimate_of_a_walk_is_near_its_length():
     rules = dataclasses.replace(jug.MEDIUM, max_turns=3)
-    solver = walk._Walk(agents.make("random", rules), rules)
+    solver = walk.Walk(agents.make("random", rules), rules)
     solver.gain(0, bool), solver.gain(1, bool)
     assert solver.estimate_moves() == pytest.approx(solver.moves, rel=0.2)
 
