@@ -18,7 +18,7 @@ def store_sets(
         used = min(widest, size - first)
         shifted = [(builder.lshr(bits, bits.type(first)), value) for bits, value in layers]
         vector = masked_layers(builder, max(1 << (used - 1).bit_length(), 8), shifted, add)
-        store_lanes(context, builder, builder.gep(data, [INT32(first)]), vector, used)
+        store_lanes(builder, builder.gep(data, [INT32(first)]), vector, used)
 
 
 def masked_layers(builder: Any, lanes: int, layers: list[Any], add: Any = None) -> Any:
@@ -35,18 +35,10 @@ def masked_layers(builder: Any, lanes: int, layers: list[Any], add: Any = None) 
     return total
 
 
-def store_lanes(context: Any, builder: Any, data: Any, vector: Any, used: int) -> None:
+def store_lanes(builder: Any, data: Any, vector: Any, used: int) -> None:
     """Store a vector's first `used` lanes."""
-    lanes = vector.type.count
-    # Without AVX-512, a masked store is slower than several plain ones.
-    if used.bit_count() > 1 and has_feature(context, "avx512bw"):
-        mask = ir.VectorType(ir.IntType(1), lanes)([lane < used for lane in range(lanes)])
-        arguments = [vector, builder.bitcast(data, vector.type.as_pointer()), INT32(1), mask]
-        name = f"llvm.masked.store.v{lanes}{vector.type.element.intrinsic_name}.p0"
-        call(builder, name, ir.VoidType(), *arguments)
-    else:
-        kept = builder.shuffle_vector(vector, vector, ir.VectorType(INT32, used)([*range(used)]))
-        builder.store(kept, builder.bitcast(data, kept.type.as_pointer()), align=1)
+    kept = builder.shuffle_vector(vector, vector, ir.VectorType(INT32, used)([*range(used)]))
+    builder.store(kept, builder.bitcast(data, kept.type.as_pointer()), align=1)
 
 
 def splat(builder: Any, value: Any, lanes: int) -> Any:

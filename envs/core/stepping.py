@@ -9,14 +9,13 @@ import numpy as np
 from ...common.arrays import Array, Record, signed
 from ...common.bits import copy, count, nth, packed
 from ...common.compiler import inlined, kernel
-from ...common.prefetch import prefetch, prefetch_row
 from .chance import below
 from .events import NEW_GAME
 from .game import Game
 from .history import History, prefetch_history, recall, recorder_for
 from .state import is_over
 
-# Thousands of tables outgrow the cache, so each one's memory is asked for this many tables early.
+# Thousands of histories outgrow the cache, so each is asked for this many tables early.
 _AHEAD = 5
 
 
@@ -58,26 +57,23 @@ def compile_step(game: Game) -> Callable[[int, int, Any], None]:
         # Unsigned indices need no check for counting from the end.
         tables = range(np.uint64(first), np.uint64(last))
         for table in tables:
-            prefetch(states, signed(table) + _AHEAD)
             state = states[table]
             if dice[0]:
                 actions[table] = _random_action(state, dice[0])
             movers[table] = state.seat
             apply(state, actions[table])
+        # A second loop, since only after the move is it known whose history will be read.
         for table in tables:
-            _prefetch_outputs(min(signed(table) + _AHEAD, last - 1), states, outputs, history)
+            _look_ahead(min(signed(table) + _AHEAD, last - 1), states, history)
             show_table(table, states[table], movers[table], actions[table], outputs, history)
 
     return step_tables
 
 
 @inlined
-def _prefetch_outputs(table: int, states: Array, outputs: Any, history: History | None) -> None:
-    observations, latest = outputs[0], outputs[-2]
-    prefetch(observations, table)
+def _look_ahead(table: int, states: Array, history: History | None) -> None:
     if history is not None:
         prefetch_history(history, table, states[table].seat)
-        prefetch_row(latest, table)
 
 
 @inlined

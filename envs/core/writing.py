@@ -67,7 +67,7 @@ def paint_ranks(_typing: Any, field: Any, cards: Any) -> Any:
         layers = [(builder.lshr(bits, bits.type(RANKS * suit)), quarter) for suit in range(SUITS)]
         shares = masked_layers(builder, 16, layers, builder.fadd)
         data = context.make_array(field)(context, builder, arguments[0]).data
-        store_lanes(context, builder, data, _converted(builder, shares, field.dtype), RANKS)
+        store_lanes(builder, data, _converted(builder, shares, field.dtype), RANKS)
 
     return types.void(field, types.int64), generate
 
