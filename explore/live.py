@@ -10,6 +10,7 @@ from ..agents import Agent, Forfeit, make
 from ..agents.contract import sampled
 from ..agents.registry import AgentSpec
 from ..agents.seating import NOBODY, Seating
+from ..common.documents import plain
 from ..envs.core.board import Board, Deal
 from ..envs.core.events import FORFEITED
 from ..envs.core.game import GameRules
@@ -82,18 +83,29 @@ class LiveGame:
         return Replay(self.board.rules, self._deal, self.names, moves, transcript)
 
     def _play_player(self, seat: int) -> None:
-        written = getattr(self._seating.player(0, seat), "transcript", [])
-        before, place = len(written), {"move": len(self.moves), "seat": seat}
+        player, place = self._seating.player(0, seat), {"move": len(self.moves), "seat": seat}
+        # By identity, since a player may empty its transcript or begin another while it chooses.
+        earlier = {id(entry): entry for entry in _transcript_of(player)}
+        fault = None
         try:
             action = self._seating.actions(self._rows)[0]
         except Forfeit as error:
-            entries = [*written[before:], {"fault": str(error)}]
+            fault = {"fault": str(error)}
+        written = [entry for entry in _transcript_of(player) if id(entry) not in earlier]
+        for entry in [*written, fault] if fault else written:
+            self.transcript.append(
+                plain(entry if isinstance(entry, dict) else {"note": entry}) | place
+            )
+        if fault:
             self.forfeit()
         else:
-            entries = written[before:]
             self.play(Move(self.board.names[action]))
-        self.transcript += [{**entry, **place} for entry in entries]
 
     def _note(self, move: Move, seat: int, action: int) -> None:
         self.moves.append(move)
         self._seating.moved(self._rows, np.array([seat]), np.array([action]))
+
+
+def _transcript_of(player: Any) -> list[Any]:
+    transcript = getattr(player, "transcript", None)
+    return transcript if isinstance(transcript, list) else []

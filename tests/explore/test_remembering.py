@@ -104,6 +104,20 @@ def test_a_player_at_the_table_remembers_every_game_also_one_given_up():
     assert rewards == [(1, returns[1]), (2, 1.0)]
 
 
+def test_the_table_keeps_the_entries_of_a_player_that_begins_new_transcripts(tmp_path):
+    class Forgetful(Learner):
+        def choose(self, view, events, legal):
+            self.transcript = [{"held": np.float32(len(view.hand))}]
+            return legal[0]
+
+    series = Series(agurk.Rules(players=2, cards=3, rounds=1), Forgetful, seat=1, seed=1)
+    list(series.new_game())
+    while series.board.legal:
+        list(series.play(series.board.legal[:1]))
+    series.replay().save(tmp_path / "game.json")
+    assert [entry["held"] for entry in Replay.load(tmp_path / "game.json").transcript] == [3, 2]
+
+
 def test_habits_against_an_opponent_keep_each_sides_decisions_apart():
     lays = habits("dumper", jug.Rules(), 200, opponent="honest")
     assert lays.where(hand=range(2, 53)).share(lay="several").value > 0.9
