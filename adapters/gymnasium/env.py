@@ -25,7 +25,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
     - `render_mode`, and what it should `reveal`: `"public"`, `"learner"`, `"all"` or a seat's name.
     - `encoding`: `"plain"`, or `"symmetric"` to observe features and act in choices.
     - `history`: how many of the learner's latest events to observe too, in a `Dict`.
-    - `series`: for how many games the seats, and any players' memories, are kept.
+    - `series`: for how many games the seats, and the opponents' memories, are kept.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012

@@ -49,6 +49,7 @@ class SymmetricPolicy:
     def __init__(self, policy: Any, rules: GameRules) -> None:
         self._policy, self._encoder = policy, Encoder(rules)
         self.history = getattr(policy, "history", 0)
+        self.spans_games = getattr(policy, "spans_games", False)
 
     def probabilities(self, observations: Array, masks: Array, *histories: Array) -> Array:
         features, choices, members = self._encoder.encode(observations, masks)

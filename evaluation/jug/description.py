@@ -8,10 +8,10 @@ from ...envs.core.sets import has, only
 from ...envs.jug.rules import ACCEPT, CALL_JUG, call_is_right, claimed_card, lay_is_false
 from ..description import Description
 
-_LAYS = ("honest", "lie", "several")
-HONEST, LIE, SEVERAL = range(len(_LAYS))
-_EVIDENCE = ("none", "card seen", "tell", "last card", "whole hand")
-_NONE, _CARD_SEEN, _TELL, _LAST_CARD, _WHOLE_HAND = range(len(_EVIDENCE))
+LAYS = ("honest", "lie", "several")
+HONEST, LIE, SEVERAL = range(len(LAYS))
+EVIDENCE = ("none", "card seen", "tell", "last card", "whole hand")
+_NONE, _CARD_SEEN, _TELL, _LAST_CARD, _WHOLE_HAND = range(len(EVIDENCE))
 ACCEPTED, JUG = 0, CALL_JUG - ACCEPT
 
 _FIELDS = (
@@ -52,5 +52,5 @@ def _describe(state: Record, action: int, move: Record) -> bool:
 DESCRIPTION = Description(
     _FIELDS,
     _describe,
-    lambda names: {"lay": _LAYS, "evidence": _EVIDENCE, "answer": names[ACCEPT:]},
+    lambda names: {"lay": LAYS, "evidence": EVIDENCE, "answer": names[ACCEPT:]},
 )

@@ -105,7 +105,7 @@ def _claimed(
         return contextlib.nullcontext()
     checksums = {row["agent"]: row["checksum"] for row in checkpoints}
     plan = pairings.heading | {"mixed": pairings.mixed, "forfeit": terms.forfeit}
-    # Plans of release 0.2.0 have no checksums, and those of 0.1.0 none of these.
+    # What older plans lack. Without checksums, they cannot show that a file was replaced.
     older = {"series": 1, "forfeit": False, "baseline": None, "checkpoints": checksums}
     job = JobFolder(folder, "tournament")
     return job.claimed(plan | {"checkpoints": checksums}, resume, **older)

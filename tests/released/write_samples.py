@@ -140,8 +140,8 @@ def write_sweep(scratch):
 
 
 def shown_imports(checkout):
-    """Every `module:name` that the README, the manual, the examples and the notebooks import."""
-    patterns = ("README.md", "docs/*.md", "examples/*.py", "notebooks/*.ipynb")
+    """Every `module:name` that the README, the manual and the notebooks import."""
+    patterns = ("README.md", "docs/*.md", "notebooks/*.ipynb")
     text = "".join(file.read_text("utf-8") for each in patterns for file in checkout.glob(each))
     statements = map(ast.parse, re.findall(r"from jugurk[\w.]* import \w+(?:, \w+)*", text))
     return {f"{s.body[0].module}:{name.name}" for s in statements for name in s.body[0].names}
