@@ -108,31 +108,22 @@ class Seating:
             for row in filter(self._players.__contains__, ended.tolist()):
                 self._finish(row)
 
-    def actions(
-        self, rows: Array, uniforms: Array | None = None, seen: tuple[Array, Array] | None = None
-    ) -> Array:
-        """A move for the seat to act at each of these tables.
-
-        A policy's is sampled by `uniforms`, or else from the agent's own stream. `seen` may give
-        these rows' observations and masks, if the caller has them.
-        """
+    def actions(self, rows: Array) -> Array:
+        """A move for the seat to act at each of these tables. A policy's is from its own stream."""
         actions = np.empty(len(rows), np.int64)
         for agent, own in self._to_act(rows):
             if agent.is_player:
                 actions[own] = [ask() for ask in self.questions(rows[own])]
-                continue
-            weights = self.probabilities(agent, rows[own], seen and (seen[0][own], seen[1][own]))
-            chances = agent.generator.random(len(weights)) if uniforms is None else uniforms[own]
-            actions[own] = sampled(weights, chances)
+            else:
+                weights = self.probabilities(agent, rows[own])
+                actions[own] = sampled(weights, agent.generator.random(len(weights)))
         return actions
 
-    def probabilities(
-        self, agent: Agent, rows: Array, seen: tuple[Array, Array] | None = None
-    ) -> Array:
+    def probabilities(self, agent: Agent, rows: Array) -> Array:
         """What a policy would do in the seat to act at each of these tables."""
         source = (agent.spans_games and self._series_history) or self.tables
         histories = source.histories(rows) if agent.history else None
-        return agent.answer(*(seen or self.tables.observe(rows)), histories)
+        return agent.answer(*self.tables.observe(rows), histories)
 
     def questions(self, rows: Array) -> list[Callable[[], int]]:
         """For each table, a call that asks the player to act for its move. Any thread may call it.
