@@ -18,8 +18,11 @@ from ..scoring import Hooks
 from ..totals import Totals
 
 VERSION = 3
-# Version 1 has counts for Jug's other rates only.
-_RATES_SINCE_VERSION_2 = ("needless_lies", "unpunished", "missed_lies")
+# Version 1 kept its counts without their names. They are those of these rates, in both games.
+_RATES_OF_VERSION_1 = (
+    "honest lies several caught calls jug_calls right_calls truncated "
+    "last_card ace_or_king rounds_lost penalty_points agurk"
+)
 
 
 class Tally(NamedTuple):
@@ -172,7 +175,7 @@ def _from_first_version(saved: Mapping[str, Any], plan: MatchPlan) -> Totals:
         _as_arrays(saved["totals"]),
         BEHAVIOUR[plan.rules.game],
     )
-    names = behaviour.counts(behaviour.rates.keys() - _RATES_SINCE_VERSION_2)
+    names = behaviour.counts(behaviour.rates.keys() & _RATES_OF_VERSION_1.split())
     agents, players = len(plan.agents), plan.rules.players
     widths = {
         "returns": players,
