@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..common.documents import Row
 from ..evaluation.tournament.display import FIGURES, Section, figures, shown
 from ..training.sweep import Sweep, run_sweep
+from .exploit import resumable
 from .flags import Parser
 from .jobs import add_job_flags, print_tables
 
@@ -19,14 +20,9 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    sweep = run_sweep(
-        arguments.file,
-        arguments.out,
-        resume=arguments.resume,
-        engine=arguments.engine,
-        workers=arguments.workers,
-        progress=True,
-    )
+    job = {name: getattr(arguments, name) for name in ("resume", "engine", "workers")}
+    with resumable(arguments.out):
+        sweep = run_sweep(arguments.file, arguments.out, **job)
     if arguments.json:
         print(sweep.to_json(), end="")
     else:
@@ -43,6 +39,8 @@ def _tables(sweep: Sweep) -> list[Section]:
 
     header = [*FIGURES, "seeds' mean", "deviation"]
     tables = [table(f"Against {sweep.evaluation['opponent']}", header, _match)]
+    if sweep.evaluation.get("exact"):
+        tables += [table("What the exact best response gains", ["gain"], _exact)]
     if sweep.exploiter is not None:
         tables += [table("What an exploiter gains", ["gain", FIGURES[-1]], _attack)]
     return tables
@@ -51,6 +49,10 @@ def _tables(sweep: Sweep) -> list[Section]:
 def _match(row: Row) -> list[str]:
     cells = ["-", "-", row["error"]] if row["error"] else figures(row)
     return [*cells, shown(row["seeds_mean"], "+z.3f"), shown(row["seeds_deviation"], ".3f")]
+
+
+def _exact(row: Row) -> list[str]:
+    return [row["error"] or f"{row['exact_gain']:+z.4f}"]
 
 
 def _attack(row: Row) -> list[str]:

@@ -10,6 +10,7 @@ import sys
 import time
 import tomllib
 from pathlib import Path
+from typing import ClassVar
 
 import entrants
 import numpy as np
@@ -20,10 +21,11 @@ from scipy import stats
 from jugurk.agents.neural import checkpoint
 from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
-from jugurk.evaluation import TournamentError, play_match, play_tournament
-from jugurk.training import sweep as sweeps
+from jugurk.evaluation import TournamentError, exact_best_response, play_match, play_tournament
+from jugurk.training import side_by_side
+from jugurk.training.algorithms.ppo import PPO
 from jugurk.training.sweep import Sweep, load_sweep, plot_sweep, run_sweep
-from jugurk.training.sweep import point as sweep_run
+from jugurk.training.sweep.grid import Grid
 from jugurk.training.trainer import Trainer
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -67,7 +69,7 @@ def test_an_interrupted_sweep_goes_on_where_it_stopped(folder, tmp_path, monkeyp
 
 
 def test_a_finished_sweep_is_shown_again_but_never_changed(folder, monkeypatch, capsys):
-    monkeypatch.delattr(sweep_run, "train_config")
+    monkeypatch.delattr(side_by_side, "train_config")
     assert main(["sweep", str(FILE), "--out", str(folder), "--resume"]) == 0
     assert "run-0003" in capsys.readouterr().out
     with pytest.raises(FileExistsError, match="already holds"):
@@ -131,6 +133,60 @@ def test_a_price_is_an_axis_and_an_exploiter_scores_each_run(tmp_path, capsys):
     assert rows[0]["behaviour.lies"] < rows[1]["behaviour.lies"]
     assert (out / "effect-of-shaping.lie.png").read_bytes().startswith(b"\x89PNG")
     assert rows[0].keys() == load_sweep(SAMPLES / "sweep-with-exploiter-v1.json").results[0].keys()
+
+
+def config_of(run):
+    return tomllib.loads((run / "config.toml").read_text())
+
+
+def test_configs_are_an_axis_under_the_sweeps_own_keys_and_are_judged_exactly(tmp_path):
+    (mine := tmp_path / "mine.toml").write_text("trace = 0.25\nsteps = 9e9\nrules.cards = 4")
+    document = tomllib.loads(FILE.read_text()) | {"evaluation": {"games": 20, "exact": True}}
+    document["rules"]["cards"] = 3
+    document["grid"] = {"config": ["league", str(mine)]}
+    rows = run_sweep(document, out := tmp_path / "out", workers=1).results
+    league, own = (config_of(out / row["run"]) for row in rows)
+    assert ("league" in league, "league" in own, own["trace"]) == (True, False, 0.25)
+    assert [(each["steps"], each["rules"]["cards"]) for each in (league, own)] == [(3000, 3)] * 2
+    assert rows[1]["exact_gain"] == exact_best_response(out / "run-0001", RULES).gain
+
+    mine.write_text("trace = 0.5")
+    with pytest.raises(ValueError, match=r"started with configs\..*mine\.toml"):
+        run_sweep(document, out, resume=True)
+
+
+def test_the_leagues_tables_and_an_algorithms_options_are_axes():
+    def configs(**changes):
+        return [plan.config for plan in Grid(tomllib.loads(FILE.read_text()) | changes).plans]
+
+    grid = {"league": {"rounds": [2], "agent": {"slowdown": [5, 50]}}}
+    leagues = [each.league for each in configs(config="league", grid=grid)]
+    assert [(each.rounds, each.agent["slowdown"]) for each in leagues] == [(2, 5), (2, 50)]
+    runs = configs(grid={"algorithm": [Tunable], "options.speed": [2, 3]})
+    assert [each.settings.options for each in runs] == [{"speed": 2}, {"speed": 3}]
+    assert configs(game="jug", rules={}, grid={"seed": [0]})[0].league is None
+
+
+class Tunable(PPO):
+    defaults: ClassVar = {"speed": 1}
+
+
+def test_an_older_sweep_goes_on_with_the_attack_that_it_began_with(tmp_path, monkeypatch):
+    asked = []
+
+    def stop(plan, attack, *_):
+        asked.append(attack["steps"])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("jugurk.training.sweep.train_and_judge", stop)
+    document = tomllib.loads(FILE.read_text()) | {"exploiter": {"tables": 32, "batch": 512}}
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            run_sweep(document, tmp_path, resume=True, workers=1)
+        plan = json.loads((tmp_path / "plan.json").read_text())
+        plan.pop("exploiter_steps", None)
+        (tmp_path / "plan.json").write_text(json.dumps(plan))
+    assert asked == [30_000_000, 10_000_000]
 
 
 def test_the_band_is_students_interval_over_the_seeds():
@@ -215,7 +271,7 @@ def test_ray_is_asked_for_a_gpu_that_this_machine_need_not_have(
     def ask(jobs, count, engine, workers, threads, gpus):
         raise OSError(f"{gpus} GPU from {engine}")
 
-    monkeypatch.setattr(sweeps, "run_jobs", ask)
+    monkeypatch.setattr(side_by_side, "run_jobs", ask)
     with pytest.raises(OSError, match=f"{gpus} GPU from ray"):
         run_sweep(tomllib.loads(FILE.read_text()) | {"device": device}, tmp_path, engine="ray")
 
@@ -240,6 +296,11 @@ def test_ray_is_asked_for_a_gpu_that_this_machine_need_not_have(
         ({"opponents": ["heuristc"]}, "did you mean 'heuristic'"),
         ({"grid": {"device": ["cpu", "tpu"]}}, "device must be"),
         ({"hoards": 0.5}, "hoards must be 0"),
+        ({"config": "leage"}, "did you mean 'league'"),
+        ({"grid": {"config": ["league", "self-play"], "league.rounds": [2]}}, "has no league"),
+        ({"grid": {"options.speed": [1, 2]}}, "has no option 'speed'"),
+        ({"grid": {"rules.cards": [7]}, "evaluation": {"exact": True}}, "out of reach"),
+        ({"history": 4, "evaluation": {"exact": True}}, "cannot judge a network with history"),
         ({"minutes": 1}, "steps or minutes, not both"),
         ({"evaluation": {"opponent": "nobody"}}, "unknown agent 'nobody'"),
     ],
@@ -257,7 +318,7 @@ def test_the_stored_sample_opens():
 
 @pytest.mark.parametrize("name", ["sweep-folder-v1", "sweep-folder-v2"])
 def test_a_stored_folder_resumes_without_training(name, tmp_path, monkeypatch):
-    monkeypatch.delattr(sweep_run, "train_config")
+    monkeypatch.delattr(side_by_side, "train_config")
     folder = shutil.copytree(SAMPLES / name, tmp_path / "sweep")
     assert [row["error"] for row in run_sweep(FILE, folder, resume=True).results] == [None] * 4
 

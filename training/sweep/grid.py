@@ -1,26 +1,29 @@
 """A sweep's file: a training config, the values to vary in it, and how runs are judged."""
 
 import dataclasses
+import hashlib
 import itertools
+import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...agents.registry import AgentSpec, make, name_of, names, read_once
 from ...common.files import read_toml, users_path
-from ...common.options import Options, option
+from ...common.options import Options, option, word
 from ...envs.core.game import game_named
+from ...evaluation.exact import SOLVERS
 from ...evaluation.matches import MAX_GAMES, MAX_SERIES
 from ..checks import check
 from ..config import Config
-from ..exploiters.attack import check_exploiter
-from ..resolving import resolve
+from ..exploiters.attack import Attack
+from ..resolving import _read, _values_read, resolve
 
 MAX_RUNS = 10_000
-_RULES = "rules"
+_RULES, _CONFIG = "rules", "config"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,7 @@ class Evaluation(Options):
     games: int = option(10_000, "games for each run", 1, MAX_GAMES)
     seed: int = option(1000, "chooses the deals, which all runs share", 0)
     series: int = option(1, "games for which a player lives", 1, MAX_SERIES, added=True)
+    exact: bool = option(False, "also solve each run's exact best response", added=True)
 
 
 class Plan(NamedTuple):
@@ -37,7 +41,6 @@ class Plan(NamedTuple):
     config: Config
     opponent: AgentSpec
     evaluation: Evaluation
-    exploiter: dict[str, Any] | None
 
 
 class Grid:
@@ -57,6 +60,9 @@ class Grid:
         self.base, self.axes = plain(base), plain(axes)
         self.points = _combinations(self.axes)
         configs = [self._config(base, point) for point in _combinations(axes)]
+        sources = filter(None, axes.get(_CONFIG, [base.get(_CONFIG)]))
+        self.config_checksums = {str(plain(each)): config_checksum(each) for each in sources}
+        """Of the configs that it builds on, so that it is not resumed with edited ones."""
 
         all_rules = list(dict.fromkeys(config.all_rules[0] for config in configs))
         usual = Evaluation.opponent if Evaluation.opponent in names(all_rules[0]) else "random"
@@ -64,15 +70,19 @@ class Grid:
         for rules in all_rules:
             make(opponent, rules)
             if self.exploiter is not None:
-                check_exploiter(rules, self.exploiter)
+                # Whether it can start from a run's weights is not known before there are any.
+                is_from_victim = word(self.exploiter.get("start")) == "victim"
+                stand_in = {"start": None} if is_from_victim else {}
+                Attack.asked_for("random", rules, self.exploiter | stand_in)
         self.evaluation = Evaluation.from_mapping(evaluation | {"opponent": name_of(opponent)})
         opponents = {rules: read_once(opponent, rules) for rules in all_rules}
         self.plans = [
-            Plan(config, opponents[config.all_rules[0]], self.evaluation, self.exploiter)
-            for config in configs
+            Plan(config, opponents[config.all_rules[0]], self.evaluation) for config in configs
         ]
         for config in configs[:: len(axes.get("seed", [0]))]:
             check(_without_gpu(config) if elsewhere else config, varied=axes)
+            if self.evaluation.exact:
+                require_solvable(config)
 
     def _config(self, base: dict[str, Any], point: dict[str, Any]) -> Config:
         # One thread a run unless the file says more, since runs go side by side.
@@ -80,12 +90,47 @@ class Grid:
         for name, value in point.items():
             table = document[_RULES] if name.startswith(f"{_RULES}.") else document
             table[name.removeprefix(f"{_RULES}.")] = value
-        config = resolve(self.game, document)
+        source = document.pop(_CONFIG, None)
+        config = resolve(self.game, document) if source is None else self._over(source, document)
         if config.settings.steps and config.settings.minutes:
             raise ValueError(
                 "a sweep takes steps or minutes, not both, so that runs are comparable"
             )
         return config
+
+    def _over(self, source: Any, document: dict[str, Any]) -> Config:
+        """The sweep's own keys go over those of a config, as flags would."""
+        has_league = "league" in config_document(source)
+        own = _values_read({k: v for k, v in document.items() if k not in ("format", "game")})
+        rules = _values_read(own.pop(_RULES))
+        if own.get("minutes"):
+            own.setdefault("steps", None)
+        config = resolve(self.game, source, rules, own)
+        if config.league and not has_league:
+            raise ValueError(
+                f"the config {plain(source)!r} has no league, and the sweep's league settings "
+                "would make it one; vary them in a sweep of its own"
+            )
+        return config
+
+
+def config_document(source: Any) -> Mapping[str, Any]:
+    if not isinstance(source, str | os.PathLike | Mapping):
+        raise TypeError(f"config must be a file or a packaged config's name, not {source!r}")
+    return source if isinstance(source, Mapping) else _read(source)
+
+
+def config_checksum(source: Any) -> str:
+    content = json.dumps(plain(config_document(source)), sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def require_solvable(config: Config) -> None:
+    """Refuse now a run whose agent the exact solver would refuse after its training."""
+    solver = SOLVERS[config.game]
+    solver.require_small(config.all_rules[0])
+    if config.settings_of(config.names[0]).history and not solver.reads_history:
+        raise ValueError(f"the exact solver of {config.game} cannot judge a network with history")
 
 
 def plain(value: Any) -> Any:
@@ -117,22 +162,27 @@ def _table(name: str, table: object) -> dict[str, Any]:
     return dict(table)
 
 
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """An inner table's keys become `table.key`."""
+    for name, entry in table.items():
+        if isinstance(entry, Mapping):
+            yield from _flattened(entry, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", entry
+
+
 def _axes(grid: dict[str, Any]) -> dict[str, list[Any]]:
-    """A table's keys become `table.key`."""
     axes: dict[str, Any] = {}
-    for name, entry in ({_RULES: _table("grid.rules", grid.pop(_RULES, {}))} | grid).items():
-        is_table = isinstance(entry, Mapping)
-        for axis, values in (entry if is_table else {name: entry}).items():
-            axis = f"{name}.{axis}" if is_table else str(axis)
-            if axis in axes:
-                raise ValueError(f"the grid has {axis} twice")
-            axes[axis] = values.tolist() if isinstance(values, np.ndarray) else values
+    for axis, values in _flattened({_RULES: _table("grid.rules", grid.pop(_RULES, {}))} | grid):
+        if axis in axes:
+            raise ValueError(f"the grid has {axis} twice")
+        axes[axis] = values.tolist() if isinstance(values, np.ndarray) else values
     if not axes:
         raise ValueError("a sweep needs a [grid] table with values to try, such as seed = [0, 1]")
     for name, values in axes.items():
         if not isinstance(values, list | tuple | range) or not values:
             raise TypeError(f"grid.{name} must be a list of values to try, not {values!r}")
-        if (table := name.rpartition(".")[0]) in axes:
+        for table in (other for other in axes if name.startswith(f"{other}.")):
             raise ValueError(f"grid.{name} would override grid.{table}; vary only one of them")
     if (runs := math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise ValueError(f"the grid has {runs:,} runs, and the limit is {MAX_RUNS:,}")

@@ -23,7 +23,7 @@ def plot_sweep(
 ) -> "Figure":
     """Each of the `columns` against `setting`: a dot for each seed, their mean and its interval.
 
-    By default, the return and any exploiter's gain against the grid's first setting. Each
+    By default, the return and any best response's gain against the grid's first setting. Each
     combination of the other settings has a line; if there are over six, they are averaged.
     """
     from matplotlib.figure import Figure
@@ -32,7 +32,8 @@ def plot_sweep(
     if not settings:
         raise ValueError("the sweep varies only the seed, so there is no effect to plot")
     setting = setting or settings[0]
-    usual = ["mean_return", *["exploiter_gain"] * (sweep.exploiter is not None)]
+    gains = [name for name in ("exact_gain", "exploiter_gain") if name in sweep.results[0]]
+    usual = ["mean_return", *gains]
     columns = [columns] if isinstance(columns, str) else columns or usual
     others = [name for name in settings if name != setting and len(sweep.grid[name]) > 1]
     seeds = len(sweep.grid.get("seed", [0]))
@@ -103,6 +104,7 @@ def _meaning(sweep: Sweep, column: str) -> str:
         "mean_return": f"mean return against {opponent}",
         "win_rate": f"win rate against {opponent}",
         "exploiter_gain": "an exploiter's gain",
+        "exact_gain": "the exact best response's gain",
     }
     return meanings.get(column, column.removeprefix("behaviour.").replace("_", " "))
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from ...agents.registry import make
 from ...common.documents import Row, read_json, to_json
 from ...common.files import write_atomically
-from ...evaluation import play_match
+from ...common.jobs.folder import JobFolder
+from ...evaluation import exact_best_response, play_match
 from ...evaluation.behaviour import BEHAVIOUR
-from ..exploiters.attack import exploit
-from ..run import train_config
+from ..exploiters.attack import Attack
+from ..side_by_side import Supervisor, Workers
 from .grid import Plan
 
 RESULT_FILE = "result.json"
@@ -19,23 +20,20 @@ RESULT_VERSION = 2
 _FIGURES = ("steps_played", "win_rate", "mean_return", "interval", "error")
 
 
-def train_and_judge(plan: Plan, folder: Path, label: Row, stop_file: Path) -> None:
-    """`label` ties the result to this run of this sweep."""
-    if stop_file.exists():
-        raise KeyboardInterrupt
+def train_and_judge(
+    plan: Plan, attack: Row | None, folder: Path, label: Row, supervisor: Supervisor
+) -> None:
+    """`attack` has the arguments of any exploiter. `label` ties the result to this very run."""
     figures: Row = dict.fromkeys(_FIGURES)
+    supervisor.begin(f"training {folder.name}")
     try:
-        run = train_config(
-            plan.config, folder, resume=True, progress=False, should_stop=stop_file.exists
-        )
+        run = supervisor.train(plan.config, folder)
     except FloatingPointError:
         # That a setting diverges is a result, and no reason to stop the others.
         figures["error"] = "diverged"
     else:
-        if run.stopped_by == "signal":
-            # The trainer caught it in order to save.
-            raise KeyboardInterrupt
-        figures |= {"steps_played": run.steps} | _judged(plan, folder)
+        judging = supervisor.part(0.9 if attack is None else 0.5, 1)
+        figures |= {"steps_played": run.steps} | _judged(plan, attack, folder, judging)
     content = {"figures": figures, "checksum": _checksum(figures, label)}
     write_atomically(folder / RESULT_FILE, to_json("sweep-run", content, RESULT_VERSION))
 
@@ -55,18 +53,23 @@ def read_result(folder: Path, label: Row, oldest: int) -> Row:
     return dict(saved["figures"])
 
 
-def _judged(plan: Plan, folder: Path) -> Row:
+def _judged(plan: Plan, attack: Row | None, folder: Path, supervisor: Supervisor) -> Row:
+    supervisor.begin(f"judging {folder.name}")
     rules, evaluation = plan.config.all_rules[0], plan.evaluation
     agent = make(folder, rules, network=plan.config.part("network"))
     games, seed, series = evaluation.games, evaluation.seed, evaluation.series
     match = play_match(agent, plan.opponent, rules, games, seed, series=series, progress=False)
     figures = {name: getattr(match, name) for name in ("win_rate", "mean_return", "interval")}
-    if plan.exploiter is not None:
-        # What is there is of an attack that was interrupted.
-        shutil.rmtree(out := folder / "exploiter", ignore_errors=True)
+    if evaluation.exact:
+        figures["exact_gain"] = exact_best_response(agent, rules, progress=False).gain
+    if attack is not None:
+        if not JobFolder(out := folder / "exploiter", "exploit").plan_file.exists():
+            # An attack that an older release began cannot be resumed.
+            shutil.rmtree(out, ignore_errors=True)
         machine = {name: getattr(plan.config.settings, name) for name in ("threads", "device")}
         agent.name = folder.name
-        found = exploit(agent, rules, progress=False, out=out, **machine | plan.exploiter)
+        exploiters = Attack.asked_for(agent, rules, machine | attack)
+        found = exploiters.run(out, supervisor, Workers(), resume=True, explains=True)
         figures |= {"exploiter_gain": found.gain, "exploiter_interval": found.interval}
     rates = BEHAVIOUR[rules.game].rates
     return figures | {f"behaviour.{name}": match.behaviour.get(name) for name in rates}
