@@ -1,7 +1,8 @@
 """What an algorithm does, and what the run gives it."""
 
+import abc
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,14 +12,20 @@ from torch import Tensor, nn
 from ..agents.neural.network import Network, Outputs, Perceptron, masked, tensors
 from ..agents.neural.perceptron import Layers
 from ..common.arrays import Array
+from ..common.compiler import kernel
+from ..envs.core.chance import branch, uniform
 from .distributed import Ranks
 from .hardware import Threads, is_compiled
+from .mistakes import Checked, checked_options
 from .optimiser import Optimiser
 from .rollout.decisions import Decisions, Widths
 from .settings import Settings
-from .states import restore_attributes, state_of_attributes
+from .states import restore_attributes, state_of
 
 Predictor = Callable[[Decisions], Array]
+# Every checkpoint of the run holds its buffers.
+MAX_BUFFER_BYTES = 2**30
+_GIVEN = ("settings", "options", "generator", "notes", "learn")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,10 +53,16 @@ class Setup:
 
     def buffer(self, rows: int) -> Decisions:
         """Zeros in the shape of so many decisions, such as for a replay buffer."""
+        row = sum(column.nbytes for column in Decisions.empty(1, self.widths).columns().values())
+        if rows * row > MAX_BUFFER_BYTES:
+            raise ValueError(
+                f"a buffer of {rows:,} decisions is past the limit of {MAX_BUFFER_BYTES // 2**30} "
+                f"GiB, which holds {MAX_BUFFER_BYTES // row:,} of them"
+            )
         return Decisions.empty(rows, self.widths)
 
 
-class Algorithm:
+class Algorithm(metaclass=Checked):
     """Subclass this: make a network `self.policy` in `__init__`, and write `learn`.
 
     Attributes are saved and restored with the run, unless their names begin with `_`.
@@ -57,13 +70,15 @@ class Algorithm:
 
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Its own options, which the setting `options` overrides."""
+    ranges: ClassVar[Mapping[str, tuple[float, float]]] = {}
+    """The lowest and the highest value of those options that have limits."""
     is_thread_safe = False
     """Whether several threads may call `logits` and `appraise` at once."""
     policy: Network
 
     def __init__(self, setup: Setup) -> None:
         self.settings = setup.settings
-        self.options = {**self.defaults, **(setup.settings.options or {})}
+        self.options = checked_options(self.defaults, self.ranges, setup.settings.options or {})
         self.generator = np.random.default_rng(0)
         """The run seeds it anew for each batch, and PyTorch's generator too."""
         self.notes: dict[str, tuple[int, ...]] = {}
@@ -82,23 +97,29 @@ class Algorithm:
         """
         return None
 
+    @abc.abstractmethod
     def learn(self, decisions: Decisions, progress: float) -> Mapping[str, float] | None:
         """Learn from a batch, without changing it. Returns curves to log, by name.
 
         `progress` is the share of the run that is done.
         """
-        raise NotImplementedError
 
     def played(self) -> Network:
         """The network that is saved as the agent."""
         return self.policy
 
     def state(self) -> dict[str, Array]:
-        given = ("settings", "options", "generator", "notes")
-        return state_of_attributes(self, without=given)
+        return state_of(self.saved_attributes())
 
     def restore(self, state: Mapping[str, Array]) -> None:
         restore_attributes(self, state)
+
+    def saved_attributes(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name[0] != "_" and name not in _GIVEN and value is not self._setup
+        }
 
     def outputs(self, network: Network, decisions: Decisions) -> Outputs:
         """Its `logits`, masked for a softmax, and its `value`, as tensors with gradients."""
@@ -125,5 +146,25 @@ class Algorithm:
 
         return in_pytorch
 
+    def minibatches(self, rows: Array) -> Iterator[Array]:
+        """`rows` in shuffled parts, by the settings `epochs` and `minibatches`."""
+        parts = self.settings.minibatches
+        for _ in range(self.settings.epochs):
+            # Every rank must take as many steps, and batch normalisation needs two rows.
+            shuffled = np.resize(self.generator.permutation(rows), max(len(rows), 2 * parts))
+            yield from np.array_split(shuffled, parts)
+
+    def episode_uniforms(self, decisions: Decisions) -> Array:
+        """A random number from 0 to 1 for each row, which its seat keeps for the whole episode."""
+        uniforms = np.empty(len(decisions))
+        _fill_uniforms(self.settings.seed, decisions.episode, decisions.seat, uniforms)
+        return uniforms
+
     def tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self._setup.device)
+
+
+@kernel
+def _fill_uniforms(seed: int, episodes: Array, seats: Array, out: Array) -> None:
+    for row in range(len(out)):
+        out[row] = uniform(branch(np.uint64(seed), episodes[row]), seats[row])

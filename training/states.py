@@ -1,6 +1,6 @@
 """An algorithm's attributes as named arrays, and back."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,21 @@ from .optimiser import Optimiser, load_moments, moments_of
 from .rollout.decisions import Decisions
 
 _OPTIMISERS = (Optimiser, torch.optim.Optimizer)
-_NUMBERS = (bool, int, float, np.generic)
+_FILLED_IN_PLACE = (nn.Module, *_OPTIMISERS, Decisions, nn.Parameter)
+_VALUES = (torch.Tensor, np.ndarray, np.generic, bool, int, float, type(None))
 
 
-def state_of_attributes(owner: Any, without: Collection[str]) -> dict[str, Array]:
-    public = {name: each for name, each in vars(owner).items() if name[0] != "_"}
-    return _state({name: each for name, each in public.items() if name not in without}, "")
+def state_of(attributes: Mapping[str, Any]) -> dict[str, Array]:
+    return {
+        name: array
+        for path, value in _leaves(attributes)
+        for name, array in _arrays(value, path).items()
+    }
+
+
+def made_in_advance(attributes: Mapping[str, Any]) -> set[str]:
+    """The paths of those that cannot be made from their arrays alone."""
+    return {path for path, value in _leaves(attributes) if isinstance(value, _FILLED_IN_PLACE)}
 
 
 def restore_attributes(owner: Any, state: Mapping[str, Array]) -> None:
@@ -36,43 +45,63 @@ def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
-def _state(value: Any, path: str) -> dict[str, Array]:
+def _leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict) and all(isinstance(k, str) and "/" not in k for k in value):
+            yield from _leaves(value, f"{prefix}{key}/")
+        elif isinstance(value, _FILLED_IN_PLACE + _VALUES):
+            yield prefix + key, value
+        else:
+            raise TypeError(
+                f"its attribute {prefix}{key} is a {type(value).__name__}, which cannot be saved; "
+                "use networks, optimisers, decisions, tensors, arrays, numbers or dicts of those "
+                "by name, or begin the name with _ if it never changes"
+            )
+
+
+def _arrays(value: Any, path: str) -> dict[str, Array]:
     if isinstance(value, nn.Module):
         return prefixed(path, state_arrays(value))
     if isinstance(value, _OPTIMISERS):
         return prefixed(path, moments_of(value))
     if isinstance(value, Decisions):
         return prefixed(path, value.columns())
+    # A number's type decides how later sums are rounded, so it must come back the same.
     if isinstance(value, torch.Tensor):
-        return {path: array_of(value)}
-    if isinstance(value, (np.ndarray, *_NUMBERS)):
-        return {path: np.array(value)}
-    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-        parts = (_state(each, f"{path}/{key}".lstrip("/")) for key, each in value.items())
-        return {name: array for part in parts for name, array in part.items()}
-    raise TypeError(
-        f"its attribute {path} is a {type(value).__name__}, which cannot be saved; use networks, "
-        "optimisers, decisions, arrays, numbers or dicts of those, or begin the name with _"
-    )
+        return {f"{path}/:tensor": array_of(value)}
+    if isinstance(value, np.ndarray | np.generic):
+        return {f"{path}/:{'array' if isinstance(value, np.ndarray) else 'scalar'}": np.array(value)}
+    return {f"{path}/:none": np.zeros(0)} if value is None else {path: np.array(value)}
 
 
 def _restored(value: Any, state: Mapping[str, Array], path: str) -> Any:
     """`value` is as a new algorithm has it."""
     parts = under(path, state)
     if isinstance(value, nn.Module):
-        load_arrays(value, parts)
-    elif isinstance(value, _OPTIMISERS):
+        return load_arrays(value, parts)
+    if isinstance(value, _OPTIMISERS):
         load_moments(value, parts)
-    elif isinstance(value, Decisions):
+        return value
+    if isinstance(value, Decisions):
         for name, column in value.columns().items():
             column[...] = parts[name]
-    elif isinstance(value, dict):
-        for key in {name.partition("/")[0] for name in parts}:
-            value[key] = _restored(value.get(key), state, f"{path}/{key}")
-    elif path not in state:
+        return value
+    if path in state:
+        return state[path].item()
+    if len(parts) == 1 and (kind := next(iter(parts))).startswith(":") and "/" not in kind:
+        return _restored_value(value, kind, parts[kind])
+    if not isinstance(value, dict):
         raise ValueError(f"the saved run has {path}, which the algorithm's __init__ does not make")
-    elif isinstance(value, torch.Tensor):
-        value.data = torch.tensor(state[path], dtype=value.dtype, device=value.device)
-    else:
-        return state[path].item() if type(value) in _NUMBERS else state[path].copy()[()]
+    for key in sorted({name.partition("/")[0] for name in parts}):
+        value[key] = _restored(value.get(key), state, f"{path}/{key}")
+    return value
+
+
+def _restored_value(value: Any, kind: str, array: Array) -> Any:
+    if kind != ":tensor":
+        return None if kind == ":none" else array[()] if kind == ":scalar" else array.copy()
+    if not isinstance(value, torch.Tensor):
+        return torch.tensor(array)
+    # An optimiser may hold this very tensor.
+    value.data = torch.tensor(array, dtype=value.dtype, device=value.device)
     return value

@@ -1,0 +1,104 @@
+"""Regularised Nash dynamics (Perolat and others, 2022, arXiv:2206.15378).
+
+A seat pays for straying from a reference policy, and pays it to its opponent. The replicator
+dynamics (NeuRD) find the equilibrium of that game, which then becomes the next reference.
+
+Where it departs from the paper:
+- Each batch is played by the current policy, so V-trace is the lambda-return, by the setting `trace`.
+- The value comes from the run's critic, which may see the hidden cards, and has no target network.
+- It uses the run's optimiser and schedule, and rounds that are equal shares of the run.
+- Returns count a decision's expected penalty, not that of the choice drawn.
+- At a larger table the opponents share a penalty. The paper's guarantee is for two seats.
+- There is no last phase that rounds the probabilities.
+"""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from jugurk.training import Algorithm, Decisions, Setup, lambda_returns, move_toward
+
+
+class RNaD(Algorithm):
+    defaults: ClassVar = {
+        "penalty": 0.2,  # eta: the price of straying from the reference
+        "rounds": 10,  # how many references a run has
+        "target_rate": 0.15,  # how far the target, which is played, follows the policy each batch
+        "logit_limit": 4.0,  # beta: no logit is pushed further than this from the mean
+        "advantage_limit": 10_000.0,
+    }
+    ranges: ClassVar = dict.fromkeys(defaults, (0, np.inf)) | {"target_rate": (0, 1)}
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.policy, self.critic = setup.new_policy(), setup.new_critic()
+        self.target, self.reference, self.last_reference = (self.policy.copy() for _ in range(3))
+        self.policy_optimiser = setup.optimiser(self.policy)
+        self.critic_optimiser = setup.optimiser(self.critic)
+        self.round, self.blend = 0, 1.0
+        self.notes = {"reference": (setup.widths.choices,), "penalty": ()}
+
+    def appraise(self, decisions: Decisions) -> NDArray[np.float32]:
+        """Note the reference's log-probabilities, and pay the penalty to the other seats."""
+        logits = self.predict(self.reference, decisions)[:, 1:]
+        if self.blend < 1:
+            last = self.predict(self.last_reference, decisions)[:, 1:]
+            logits = self.blend * logits + (1 - self.blend) * last
+        reference = log_softmax(logits, decisions.available)
+        own = decisions.probabilities
+        divergence = (own * (np.log(own + 1e-30) - reference)).sum(1)
+        decisions.notes["reference"][:] = reference
+        decisions.notes["penalty"][:] = self.options["penalty"] * divergence
+        return decisions.notes["penalty"]
+
+    def learn(self, decisions: Decisions, progress: float) -> dict[str, float]:
+        penalties, values = decisions.notes["penalty"], self.predict(self.critic, decisions)[:, 0]
+        rewards = decisions.reward + decisions.transfer - penalties
+        returns = lambda_returns(decisions, rewards, values, self.settings.trace)
+        # The policy's loss has each choice's own penalty, so this one is taken out again.
+        surprises = returns + penalties - values
+        rate, losses = self.settings.scheduled("learning_rate", progress), []
+        for rows in self.minibatches(decisions.finished()):
+            batch, wanted = decisions[rows], self.tensor(returns[rows])
+            logits, estimate, _ = self.outputs(self.policy, batch)
+            loss = self.neurd_loss(batch, logits, self.tensor(surprises[rows]))
+            self.policy_optimiser.minimise(loss, rate)
+            loss = nn.functional.mse_loss(self.outputs(self.critic, batch).value, wanted)
+            losses.append(self.critic_optimiser.minimise(loss, rate))
+        move_toward(self.target, self.policy, self.options["target_rate"])
+        self.follow_rounds(progress)
+        return {"loss/value": float(np.mean(losses)), "policy/penalty": float(penalties.mean())}
+
+    def played(self) -> nn.Module:
+        return self.target
+
+    def neurd_loss(self, batch: Decisions, logits: Tensor, surprises: Tensor) -> Tensor:
+        """Push each logit by its choice's advantage, however unlikely that choice is."""
+        available, choice = self.tensor(batch.available), self.tensor(batch.choice)[:, None]
+        with torch.no_grad():
+            logs = logits.log_softmax(1)
+            apart = torch.where(available, logs - self.tensor(batch.notes["reference"]), 0)
+            chance = self.tensor(batch.probabilities).gather(1, choice)
+            values = -self.options["penalty"] * apart
+            values.scatter_add_(1, choice, surprises[:, None] / chance)
+            advantages = values - (logs.exp() * values).sum(1, keepdim=True)
+            advantages.clamp_(-self.options["advantage_limit"], self.options["advantage_limit"])
+        logits = logits * available
+        centred = logits - logits.sum(1, keepdim=True) / available.sum(1, keepdim=True)
+        may_move = available & (centred * advantages.sign() < self.options["logit_limit"])
+        return -(centred * advantages * may_move).sum(1).mean()
+
+    def follow_rounds(self, progress: float) -> None:
+        """A new reference fades in over the first half of its round."""
+        number, share = divmod(progress * self.options["rounds"], 1)
+        if int(number) != self.round:
+            move_toward(self.last_reference, self.reference, 1)
+            move_toward(self.reference, self.target, 1)
+        self.round, self.blend = int(number), min(2 * share, 1.0)
+
+
+def log_softmax(logits: NDArray[np.float32], available: NDArray[np.bool_]) -> NDArray[np.float32]:
+    return torch.from_numpy(np.where(available, logits, -1e30)).log_softmax(1).numpy()
