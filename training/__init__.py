@@ -1,5 +1,6 @@
 """Training, algorithms, and the learned exploiter."""
 
+from ..agents.neural.network import Network
 from ..agents.neural.saving import save_checkpoint
 from .algorithm import Algorithm, Setup
 from .clone import Clone, clone
@@ -18,6 +19,7 @@ __all__ = [
     "Clone",
     "Decisions",
     "Exploit",
+    "Network",
     "Report",
     "Run",
     "Settings",

@@ -31,9 +31,9 @@ def checked_options(
     options = {**defaults, **given}
     for name, default in defaults.items():
         called, value = f"options.{name}", options[name]
-        if type(default) in (int, float):
+        if type(default) in (int, float) and value is not default:
             number = whole_number if isinstance(default, int) else real_number
-            options[name] = value if value == default else number(called, value, *ranges.get(name, ()))
+            options[name] = number(called, value, *ranges.get(name, ()))
         elif isinstance(default, bool | str) and not isinstance(value, type(default)):
             wanted = "text" if isinstance(default, str) else "true or false"
             raise TypeError(f"{called} must be {wanted}, not {value!r}")

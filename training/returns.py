@@ -7,7 +7,9 @@ from ..common.compiler import kernel
 from .rollout.decisions import GAME_OVER, PENDING, Decisions
 
 
-def lambda_returns(decisions: Decisions, rewards: Array, values: Array, trace: float | Array) -> Array:
+def lambda_returns(
+    decisions: Decisions, rewards: Array, values: Array, trace: float | Array
+) -> Array:
     """Each row's undiscounted return: 0 for `trace` trusts `values`, and 1 the game's result.
 
     `decisions` must be a whole batch, in its order. A pending row's return is its value.

@@ -69,8 +69,10 @@ def _arrays(value: Any, path: str) -> dict[str, Array]:
     # A number's type decides how later sums are rounded, so it must come back the same.
     if isinstance(value, torch.Tensor):
         return {f"{path}/:tensor": array_of(value)}
-    if isinstance(value, np.ndarray | np.generic):
-        return {f"{path}/:{'array' if isinstance(value, np.ndarray) else 'scalar'}": np.array(value)}
+    if isinstance(value, np.ndarray):
+        return {f"{path}/:array": value.copy()}
+    if isinstance(value, np.generic):
+        return {f"{path}/:scalar": np.array(value)}
     return {f"{path}/:none": np.zeros(0)} if value is None else {path: np.array(value)}
 
 

@@ -93,7 +93,9 @@ def _as_perceptron(network: nn.Module, header: Header, encoder: Encoding) -> Che
             array = array_of(tensor.float())
             # A perceptron's first output is a value, which this network does not have.
             is_last = index == len(linears) - 1
-            arrays[f"policy/layers.{index}.{name}"] = np.insert(array, 0, 0, 0) if is_last else array
+            arrays[f"policy/layers.{index}.{name}"] = (
+                np.insert(array, 0, 0, 0) if is_last else array
+            )
     hidden = [layer.out_features for layer in linears[:-1]]
     return Checkpoint(dataclasses.replace(header, hidden=hidden), arrays)
 

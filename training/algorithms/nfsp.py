@@ -65,7 +65,7 @@ class NFSP(Algorithm):
         return np.where(decisions.available, outputs[:, :1] + outputs[:, 1:], -np.inf)
 
     def remember(self, decisions: Decisions) -> None:
-        """Reservoir sampling: the nth decision replaces one at random, with a chance of size / n."""
+        """Reservoir sampling: the nth decision replaces a kept one with a chance of size / n."""
         numbers, size = self.offered + np.arange(len(decisions)), len(self.reservoir)
         places = np.where(numbers < size, numbers, self.generator.integers(numbers + 1))
         self.reservoir[places[places < size]] = decisions[places < size]

@@ -4,7 +4,7 @@ A seat pays for straying from a reference policy, and pays it to its opponent. T
 dynamics (NeuRD) find the equilibrium of that game, which then becomes the next reference.
 
 Where it departs from the paper:
-- Each batch is played by the current policy, so V-trace is the lambda-return, by the setting `trace`.
+- Each batch is played by the current policy, so V-trace is the lambda-return, by `trace`.
 - The value comes from the run's critic, which may see the hidden cards, and has no target network.
 - It uses the run's optimiser and schedule, and rounds that are equal shares of the run.
 - Returns count a decision's expected penalty, not that of the choice drawn.
@@ -17,9 +17,9 @@ from typing import ClassVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
-from jugurk.training import Algorithm, Decisions, Setup, lambda_returns, move_toward
+from jugurk.training import Algorithm, Decisions, Network, Setup, lambda_returns, move_toward
 
 
 class RNaD(Algorithm):
@@ -63,16 +63,16 @@ class RNaD(Algorithm):
         rate, losses = self.settings.scheduled("learning_rate", progress), []
         for rows in self.minibatches(decisions.finished()):
             batch, wanted = decisions[rows], self.tensor(returns[rows])
-            logits, estimate, _ = self.outputs(self.policy, batch)
+            logits = self.outputs(self.policy, batch).logits
             loss = self.neurd_loss(batch, logits, self.tensor(surprises[rows]))
             self.policy_optimiser.minimise(loss, rate)
-            loss = nn.functional.mse_loss(self.outputs(self.critic, batch).value, wanted)
+            loss = (wanted - self.outputs(self.critic, batch).value).square().mean()
             losses.append(self.critic_optimiser.minimise(loss, rate))
         move_toward(self.target, self.policy, self.options["target_rate"])
         self.follow_rounds(progress)
         return {"loss/value": float(np.mean(losses)), "policy/penalty": float(penalties.mean())}
 
-    def played(self) -> nn.Module:
+    def played(self) -> Network:
         return self.target
 
     def neurd_loss(self, batch: Decisions, logits: Tensor, surprises: Tensor) -> Tensor:
@@ -89,7 +89,7 @@ class RNaD(Algorithm):
         logits = logits * available
         centred = logits - logits.sum(1, keepdim=True) / available.sum(1, keepdim=True)
         may_move = available & (centred * advantages.sign() < self.options["logit_limit"])
-        return -(centred * advantages * may_move).sum(1).mean()
+        return torch.mean(-(centred * advantages * may_move).sum(1))
 
     def follow_rounds(self, progress: float) -> None:
         """A new reference fades in over the first half of its round."""
