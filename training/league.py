@@ -73,12 +73,14 @@ class League(Options):
         now = min(int(share * self.rounds), self.rounds - 1)
         is_head_start = share * self.rounds - now < self.head_start
         roles = [Role(slow, share, learns=not is_head_start, life=1)]
+        # An exploiter with a part of the tables takes that part of its gradient steps.
+        company = 1 if is_head_start else min(now + 1, self.exploiters)
+        fast = dataclasses.replace(fast, minibatches=-(-fast.minibatches // company))
         for place in range(self.exploiters):
             joined = now - (now - place) % self.exploiters
             plays = joined == now if is_head_start else joined >= 0
             age = (share * self.rounds - joined) / self.exploiters
             roles.append(Role(fast, age, learns=plays, life=max(joined + 1, 0)))
-        playing = [role.learns for role in roles[1:]]
         hosted = settings.opponent_share if guests and not is_head_start else 0
-        weights = [(1 - hosted) * plays / sum(playing) for plays in playing]
+        weights = [(1 - hosted) * role.learns / company for role in roles[1:]]
         return Stage([*weights, *(hosted * each / sum(guests) for each in guests), 0], roles)

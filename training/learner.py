@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ..agents.neural.building import new_policy
-from ..agents.neural.checkpoint import Checkpoint, Header, layout_name, network_arrays
+from ..agents.neural.checkpoint import FINGERPRINT, Checkpoint, Header, layout_name, network_arrays
 from ..agents.neural.encoding import encoding_for
 from ..agents.neural.network import Network, Perceptron, blank_perceptron
 from ..agents.neural.parts import blamed
@@ -23,6 +23,7 @@ from .memory import widths_for
 from .rollout.decisions import Decisions
 from .settings import Settings
 from .starting import load_critic, load_start
+from .states import prefixed, under
 from .tasks.task import Task
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -96,7 +97,15 @@ class Learner:
 
     def state(self) -> dict[str, Array]:
         with self._blamed():
-            return self.algorithm.state()
+            state, played = prefixed("algorithm", self.algorithm.state()), self.algorithm.played()
+        if isinstance(played, UsersNetwork):
+            state[FINGERPRINT] = played.fingerprint()
+        return state
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        self.algorithm.restore(under("algorithm", state))
+        if isinstance(played := self.algorithm.played(), UsersNetwork):
+            played.require_answers(state.get(FINGERPRINT))
 
     def checkpoint(self, steps: int) -> Checkpoint:
         """The network that is played, and the critic for training that starts from it."""

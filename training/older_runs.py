@@ -39,7 +39,7 @@ def in_todays_layout(saved: Checkpoint, learner: Learner, rank: int) -> dict[str
     for name, array in saved.group(f"rank{rank}").items():
         name = name.replace("pending.features", "pending.inputs").replace("tables.", "states/")
         tables[name.replace("pending.", f"pending/{learner.name}/")] = array
-    return prefixed(f"learners/{learner.name}", state) | prefixed("tables", tables)
+    return prefixed(f"learners/{learner.name}/algorithm", state) | prefixed("tables", tables)
 
 
 def config_of(saved: Checkpoint, config: Config) -> dict[str, Any]:

@@ -161,7 +161,7 @@ class Trainer:
         with own_switches():
             for learner, life in zip(self.learners, progress.get("lives", [0]), strict=True):
                 learner.life = life
-                learner.algorithm.restore(under(f"learners/{learner.name}", arrays))
+                learner.restore(under(f"learners/{learner.name}", arrays))
         self.collector.restore(under("tables", arrays))
 
     @property
@@ -174,8 +174,14 @@ class Trainer:
     def _enter(self, stage: Stage) -> None:
         for index, (learner, role) in enumerate(zip(self.learners, stage.roles, strict=True)):
             if learner.life != role.life:
-                start = self.learners[0].checkpoint(self.steps)
+                start, last = self.learners[0].checkpoint(self.steps), learner.algorithm
+                keeps_critic = learner.life > 0
                 self._begin(index, stage, start, _WEIGHTS, index, role.life)
+                if keeps_critic:
+                    # It already knows where the agent is weak, so the newcomer learns sooner.
+                    critic = {k: v for k, v in last.state().items() if "critic" in k.split("/")}
+                    with own_switches():
+                        learner.algorithm.restore(critic)
             learner.algorithm.settings = role.settings
 
     def _begin(self, index: int, stage: Stage, start: Checkpoint | None, *stream: int) -> None:

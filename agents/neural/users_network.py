@@ -89,6 +89,10 @@ class UsersNetwork(Network):
                 f"{self._part} draws {lost[0]} at random, and the checkpoint does not hold it"
             )
         load_arrays(self, constants | dict(arrays))
+        self.require_answers(fingerprint)
+
+    def require_answers(self, fingerprint: Array | None) -> None:
+        """Older checkpoints have no fingerprint."""
         if fingerprint is not None and not _are_alike(self.fingerprint(), fingerprint):
             raise ValueError(
                 f"{self._part} does not answer as the class that was trained; has it been edited?"

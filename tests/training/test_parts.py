@@ -165,7 +165,7 @@ def test_a_head_learns_the_hand_and_is_logged(tmp_path):
     assert points[-1][1] < 0.7 * points[0][1]
     assert (
         checkpoint.load(tmp_path / "resume.safetensors", "jug")
-        .arrays["learners/agent/heads/hand.weight"]
+        .arrays["learners/agent/algorithm/heads/hand.weight"]
         .any()
     )
 

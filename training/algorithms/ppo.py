@@ -77,8 +77,7 @@ class PPO(Algorithm):
         value_choices(
             outputs, decisions.probabilities, decisions.choice, self.settings.action_values, *values
         )
-        if self.settings.magnet:
-            notes["magnet_logits"][:] = self._magnet(decisions)[:, 1:]
+        notes["magnet_logits"][:] = self._magnet(decisions)[:, 1:] if self.settings.magnet else 0
         return notes["action_value"] - notes["value"]
 
     def learn(self, decisions: Decisions, progress: float) -> dict[str, float]:

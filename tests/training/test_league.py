@@ -1,0 +1,129 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from tiny_runs import TINY, assert_same_state, curves, policy_of, tiny, trainer_for
+
+from jugurk.envs import agurk, jug
+from jugurk.training import train
+from jugurk.training.folder import RunFolder
+from jugurk.training.resolving import resolve
+
+TIMETABLE = {"warm_up": 0.2, "rounds": 4, "exploiters": 2, "head_start": 0.25}
+SHORT = {"steps": 4000, "tables": 32, "batch": 128, "evaluations": 0, "league": TIMETABLE}
+
+
+@pytest.mark.parametrize(
+    ("progress", "weights", "learning", "lives", "ages"),
+    [
+        (0.1, [0, 0, 1], [1, 0, 0], [0, 0, 0], [0.5]),
+        (0.22, [1, 0, 0], [0, 1, 0], [1, 1, 0], [0.025, 0.05]),
+        (0.3, [1, 0, 0], [1, 1, 0], [1, 1, 0], [0.125, 0.25]),
+        (0.5, [0.5, 0.5, 0], [1, 1, 1], [1, 1, 2], [0.375, 0.75, 0.25]),
+        (0.62, [1, 0, 0], [0, 1, 0], [1, 3, 2], [0.525, 0.05, 0.55]),
+        (1.0, [0.5, 0.5, 0], [1, 1, 1], [1, 3, 4], [1, 1, 0.5]),
+    ],
+)
+def test_the_timetable_on_paper(progress, weights, learning, lives, ages):
+    stage = resolve("jug", {"league": TIMETABLE}).stage(progress)
+    assert stage.weights == weights
+    assert [role.learns for role in stage.roles] == learning
+    assert [role.life for role in stage.roles] == lives
+    assert [role.progress for role in stage.roles][: len(ages)] == pytest.approx(ages)
+
+
+def test_opponents_get_their_share_once_the_agent_learns():
+    given = {"league": TIMETABLE, "opponents": {"liar": 1, "dumper": 3}, "opponent_share": 0.2}
+    config = resolve("jug", given)
+    assert config.stage(0.22).weights == [1, 0, 0, 0, 0]
+    assert config.stage(0.5).weights == pytest.approx([0.4, 0.4, 0.05, 0.15, 0])
+
+
+@pytest.mark.parametrize(
+    ("game", "config", "settings", "is_league"),
+    [
+        ("jug", None, {"network": "gru", "shaping": {"lie": -1}}, True),
+        ("jug", "self-play", {}, False),
+        ("jug", {"steps": 5}, {}, False),
+        ("jug", None, {"opponents": ["liar"]}, False),
+        ("jug", None, {"learners": {"one": {}}}, False),
+        ("jug", None, {"algorithm": "nfsp"}, False),
+        ("agurk", None, {}, False),
+        ("agurk", "league", {}, True),
+    ],
+)
+def test_it_is_jugs_default_unless_the_run_says_otherwise(
+    game, config, settings, is_league, tmp_path
+):
+    assert (
+        bool(RunFolder(tmp_path).config_for(game, config, None, settings, False).league)
+        == is_league
+    )
+
+
+def test_a_flag_holds_all_through_and_exploiters_play_for_the_games_own_reward():
+    config = resolve("jug", "league", None, {"entropy": 0.5, "shaping": {"lie": -1}})
+    agent, exploiter = (role.settings for role in config.stage(0.9).roles[:2])
+    assert (agent.entropy, agent.magnet, agent.shaping) == (0.5, 0, {"lie": -1})
+    assert (exploiter.shaping, exploiter.history, exploiter.slowdown) == (None, 32, 1)
+    assert agent.slowdown > 10
+    with pytest.raises(ValueError, match="hidden is a setting of the whole league"):
+        resolve("jug", "league", None, {"league.exploiter.hidden": [8]})
+
+
+def test_a_newcomer_copies_the_agent_which_stands_still_meanwhile():
+    trainer = trainer_for(jug.Rules(), "league", **SHORT | {"steps": 10**6})
+    for _ in range(3):
+        trainer.iterate()
+    seen = jug.batch(16, 0, history=32).reset()
+    before = policy_of(trainer).probabilities(*seen[:2])
+    trainer.steps = 200_000
+    trainer._enter(trainer.config.stage(trainer.progress))
+    np.testing.assert_array_equal(
+        policy_of(trainer, 1).probabilities(*seen[:2], seen.history), before
+    )
+    for _ in range(30):
+        logged = trainer.iterate()
+    assert "learners/exploiter-1/loss/value" in logged
+    np.testing.assert_array_equal(policy_of(trainer).probabilities(*seen[:2]), before)
+    assert not np.allclose(policy_of(trainer, 1).probabilities(*seen[:2], seen.history), before)
+
+
+def test_slowdown_shortens_the_policys_step_and_not_the_critics():
+    def moved(slowdown):
+        trainer = trainer_for(jug.Rules(), minibatches=1, slowdown=slowdown, optimiser="adam")
+        before = trainer.agents()["."].arrays
+        trainer.iterate()
+        after = trainer.agents()["."].arrays
+        return [np.abs(after[k] - before[k]).max() for k in after if k.endswith("2.bias")]
+
+    assert moved(1) == pytest.approx([5e-3, 5e-3], rel=0.01)
+    assert moved(50) == pytest.approx([1e-4, 5e-3], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("game", "settings"),
+    [
+        ("jug", {"threads": 2}),
+        ("jug", {"rules": jug.Rules(players=4, variant="hide", max_turns=4)}),
+        ("agurk", {"rules": dataclasses.replace(agurk.Rules(), rounds=1)}),
+        ("kuhn_poker", {}),
+    ],
+)
+def test_it_runs_at_any_table_and_resumes_bit_for_bit(game, settings, tmp_path):
+    settings = settings | SHORT
+    whole = tiny(game, tmp_path / "whole", "league", **settings)
+    for stop in (0.1, 0.45, 0.7):
+        going_on = {"callback": lambda report, stop=stop: report.progress < stop, "resume": True}
+        assert not tiny(game, tmp_path / "parted", "league", **going_on, **settings).finished
+    assert train(game, tmp_path / "parted", resume=True, progress=False).finished
+    assert_same_state(whole.folder, tmp_path / "parted", game)
+    assert "learners/exploiter-2/loss/value" in curves(whole.folder)
+    assert not list(whole.folder.glob("exploiter*"))
+
+
+def test_a_start_skips_the_warm_up_and_brings_its_own_shapes(tmp_path):
+    settings = {name: value for name, value in TINY.items() if "hidden" not in name}
+    train("jug", tmp_path, start_from="trained-v0", progress=False, **settings | {"steps": 600})
+    stored = resolve("jug", tmp_path / "config.toml")
+    assert (stored.league.warm_up, stored.settings.hidden) == (0, (128, 128))
