@@ -62,6 +62,15 @@ class Seating:
         """Make the next deal at these tables begin a new series."""
         self._games_left[rows] = 0
 
+    def series_history(self) -> SeriesHistory:
+        """Histories across each series, which are kept from now on if they were not."""
+        self._series_history = self._series_history or SeriesHistory(self.tables)
+        return self._series_history
+
+    def go_on_with(self, owners: Array) -> None:
+        """Take these owners without ending a series, for tables that were restored."""
+        self.owners[:] = self._series_owners[:] = owners
+
     def start(self, rows: Array, opening: Opening = USUAL_OPENING) -> None:
         self.tables.start(rows, opening)
         self.dealt(rows)

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         while series.board.to_act is not None:
             _show_situation(series)
             _tell(series, series.play(_ask(series)))
-        if not series.guide.situation:
+        if not series.presentation.situation:
             _show_situation(series)
     except EOFError:
         print()
@@ -70,27 +70,27 @@ def _tell(series: Series, seen: Iterable[Moment]) -> None:
 def _show_situation(series: Series) -> None:
     view = series.board.view(series.seat)
     print()
-    if not series.guide.situation:
+    if not series.presentation.situation:
         print(f"You are {seat_name(series.seat)}.\n{series.game.describe(view)}")
         return
-    for line in series.guide.situation(view, series.names):
+    for line in series.presentation.situation(view, series.names):
         _say(line)
 
 
 def _ask(series: Series) -> list[str]:
     """Prompt until the person has made a whole move. Leaving raises `EOFError`."""
-    guide = series.guide
+    presentation = series.presentation
     picks: list[str] = []
     while True:
         board = series.board.after(picks)
-        prompt = guide.prompt(board.view(series.seat), board.legal)
+        prompt = presentation.prompt(board.view(series.seat), board.legal)
         # Python has no standard input at all if it was closed before the start.
         text = input(f"{prompt}> ") if sys.stdin else "quit"
         match words_of(text):
             case ["quit" | "exit"]:
                 raise EOFError
             case ["help" | "rules" | "?"]:
-                for paragraph in [*series.game.rulebook(series.rules), guide.typing_help]:
+                for paragraph in [*series.game.rulebook(series.rules), presentation.typing_help]:
                     print(textwrap.fill(paragraph, _WIDTH), end="\n\n")
             case ["hint"]:
                 likely = list(series.hint(picks).probabilities.items())[:_HINTED_MOVES]
@@ -100,9 +100,11 @@ def _ask(series: Series) -> list[str]:
                 picks = []
             case _:
                 try:
-                    picks += guide.read_moves(board, guide.complete_entry(text) if picks else text)
+                    picks += presentation.read_moves(
+                        board, presentation.complete_entry(text) if picks else text
+                    )
                 except ValueError as error:
                     print(f"{str(error)[:1].upper()}{str(error)[1:]}.")
                     continue
-                if not guide.is_private(picks[-1]):
+                if not presentation.is_private(picks[-1]):
                     return picks

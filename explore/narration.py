@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from ..envs.core.board import Board
 from ..envs.core.cards import SUIT_LETTERS, SUIT_SYMBOLS
 from ..envs.core.words import victory
-from .guide import GUIDES
 from .live import YOU
+from .presentation import PRESENTATIONS
 
 _LONGEST_NAME = 24
 _SEAT = re.compile(r"player_(\d)")
@@ -61,7 +61,7 @@ class Narrator:
             ending = victory(now.winners) if now.winners else "The game is a draw."
             told = game.narrate(now.view) or ([ending] if now.to_act is None else [])
         before, self._view = self._view, now.view
-        if not (interlude := GUIDES[game.name].interlude(before, now.view)):
+        if not (interlude := PRESENTATIONS[game.name].interlude(before, now.view)):
             return [now._replace(sentences=told)]
         view, count = interlude
         return [Moment(view, told[:count], view.to_act, ()), now._replace(sentences=told[count:])]

@@ -13,7 +13,7 @@ from ..envs.core.board import Board, Deal, first_dealer
 from ..envs.core.cards import CARD_NAMES, parse_deck
 from ..envs.core.game import GameRules, game_of
 from ..envs.core.typed import read_cards
-from .guide import GUIDES
+from .presentation import PRESENTATIONS
 
 Cards = str | Iterable[str]
 _BAR = 30
@@ -64,8 +64,8 @@ class Position:
         dealer: int | None = None,
         seed: int = 0,
     ) -> None:
-        guide = GUIDES[game_of(rules).name]
-        if not guide.play_with_tell and (face_up or stock or shows_tell is not None):
+        presentation = PRESENTATIONS[game_of(rules).name]
+        if not presentation.play_with_tell and (face_up or stock or shows_tell is not None):
             raise ValueError(f"face_up, stock and shows_tell are not part of {rules.game}")
         for name, value in (("hands", hands), ("moves", moves)):
             if isinstance(value, str | dict):
@@ -82,12 +82,12 @@ class Position:
             try:
                 if self._board.to_act is None:
                     raise ValueError("the game is over")
-                before, latest = self._board, guide.read_moves(self._board, text)
+                before, latest = self._board, presentation.read_moves(self._board, text)
             except ValueError as error:
                 raise ValueError(f"move {number} ({text!r}): {error}") from None
             self._board = before.after(latest)
-        if guide.play_with_tell and shows_tell is not None:
-            self._board = guide.play_with_tell(before, latest, bool(shows_tell))
+        if presentation.play_with_tell and shows_tell is not None:
+            self._board = presentation.play_with_tell(before, latest, bool(shows_tell))
 
     def __repr__(self) -> str:
         return self._board.game.describe(self.view())

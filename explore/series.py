@@ -11,10 +11,10 @@ from ..common.options import whole_number
 from ..envs.core.board import Deal, seed_or_fresh
 from ..envs.core.game import GameRules, game_of
 from ..envs.core.replay import FORFEIT, Move, Replay
-from .guide import GUIDES
 from .live import LiveGame, Opponents, make_opponents
 from .narration import Moment, Narrator, seat_names
 from .position import Opinion, opinion_of
+from .presentation import PRESENTATIONS
 
 _SPARE_COACH = "heuristic"
 
@@ -35,7 +35,7 @@ class Series:
         coach: AgentSpec | None = None,
     ) -> None:
         self.game = game_of(rules)
-        self.guide = GUIDES[self.game.name]
+        self.presentation = PRESENTATIONS[self.game.name]
         self.rules = rules
         self.seat = seat = whole_number("seat", seat, 0, rules.players - 1)
         self.seed = seed_or_fresh(seed)
@@ -87,7 +87,7 @@ class Series:
                 self._live.forfeit()
             else:
                 self._live.play(move)
-            if not self.guide.is_private(move.name):
+            if not self.presentation.is_private(move.name):
                 seen += self._narrator.moments()
         return seen
 
@@ -110,12 +110,12 @@ class Series:
             if self.board.to_act is None:
                 won = self.board.winners
                 self.results["won" if self.seat in won else "lost" if won else "drawn"] += 1
-            if not self.guide.is_private(self._live.moves[-1].name):
+            if not self.presentation.is_private(self._live.moves[-1].name):
                 yield from self._narrator.moments()
 
     def hint(self, picks: Sequence[str] = ()) -> Opinion:
         """What the coach would do in the person's seat, once it had made these picks."""
-        if self.board.to_act != self.seat or not all(map(self.guide.is_private, picks)):
+        if self.board.to_act != self.seat or not all(map(self.presentation.is_private, picks)):
             raise ValueError("a hint is for your own turn, and can look ahead past picks only")
         return opinion_of(self.coach, self.board.after(picks))
 

@@ -1,32 +1,12 @@
-"""Agurk's plays: their circumstances in many games, and the trick that ends a round."""
+"""The trick that ends a round of Agurk."""
 
 import dataclasses
 
-import numpy as np
-
-from ...common.arrays import Array
 from ...envs.agurk import View
-from ...envs.agurk.rules import LOWEST_VALUE
 from ...envs.core.cards import RANKS, parse_card
-from ..guide import DecisionRows
 
-CHOICES = ("lowest", "between", "highest")
 # The play, and the taking of the trick.
 _TRICK_EVENTS = 2
-
-
-def watch(states: Array, actions: Array) -> DecisionRows:
-    """A row for each play that had an alternative."""
-    legal = states["legal"]
-    lowest, highest = legal.argmax(axis=1), RANKS - 1 - legal[:, ::-1].argmax(axis=1)
-    columns = {
-        "trick": np.bitwise_count(states["played"][np.arange(len(states)), states["seat"]]) + 1,
-        "leads": states["seat"] == states["leader"],
-        "highest": highest + LOWEST_VALUE,
-        "value": actions + LOWEST_VALUE,
-        "choice": (actions > lowest).astype(int) + (actions == highest),
-    }
-    return DecisionRows(lowest < highest, states["seat"], columns)
 
 
 def before_last_cards(before: View, after: View) -> tuple[View, int] | None:

@@ -1,9 +1,9 @@
 """What playing, replays and questions need of Jug."""
 
-from ..guide import Guide
+from ..presentation import Presentation
 from . import entries, lays
 
-GUIDE = Guide(
+PRESENTATION = Presentation(
     read_moves=entries.read_moves,
     is_private=lambda move: move.startswith("pick "),
     complete_entry=entries.as_claim,
@@ -11,7 +11,5 @@ GUIDE = Guide(
     prompt=entries.prompt,
     situation=entries.situation,
     has_felt=True,
-    watch=lays.watch,
-    labels=lays.labels,
     play_with_tell=lays.play_with_tell,
 )

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from ...evaluation.jug.description import EVIDENCE, LAYS
 from ..charts import COLOURS, draw_shares, new_panels, require
 from ..watching import Habits
-from .lays import EVIDENCE, LAYS
 
 _LARGEST_HAND = 12
 _SMALLEST_WITH_FIGURE = 0.08

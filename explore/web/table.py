@@ -85,7 +85,7 @@ class VisitorTable:
         if not moves:
             return True
         *picks, last = moves
-        is_private, board = self._series.guide.is_private, self._series.board
+        is_private, board = self._series.presentation.is_private, self._series.board
         if board.to_act != SEAT or is_private(last) or not all(map(is_private, picks)):
             return False
         try:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...envs.core.game import GameRules, game_of
-from ..guide import GUIDES
 from ..narration import Moment, narrate, seat_names
+from ..presentation import PRESENTATIONS
 from ..series import Series
 
 _HERE = Path(__file__).parent
@@ -32,7 +32,7 @@ def setting(rules: GameRules, names: Sequence[str]) -> dict[str, Any]:
 
 
 def view_fields(rules: GameRules, moment: Moment) -> dict[str, Any]:
-    if GUIDES[rules.game].has_felt:
+    if PRESENTATIONS[rules.game].has_felt:
         return _as_dict(moment.view)
     text = game_of(rules).describe(moment.view)
     return {"text": text, "to_act": moment.to_act, "winners": moment.winners}

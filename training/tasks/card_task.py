@@ -12,7 +12,6 @@ from ...agents.neural.encoding import Encoding
 from ...agents.neural.summary import SUMMARIES
 from ...agents.origins import origin_of
 from ...agents.seating import NOBODY, Seating, longest_history
-from ...agents.series_history import SeriesHistory
 from ...common.arrays import Array, signed
 from ...common.compiler import kernel
 from ...envs.core.events import NEW_GAME, NO_EVENTS
@@ -22,7 +21,7 @@ from ...envs.core.state import seat_at
 from ...envs.core.tables import Opening, Tables
 from ...evaluation import play_match
 from ..rollout.decisions import Decisions, mark_available
-from ..settings import Settings
+from ..settings import MAX_SERIES, Settings
 from .hooks import HOOKS, Hooks
 from .shaping import Shaping, Steps
 from .task import Outcome, Reader
@@ -105,8 +104,9 @@ class CardTables:
                 self._states[name][numbers % len(task.all_rules) == index] = value
         self._has_start_state = numbers >= every - int(every * settings.hoards)
         own_copies = [make(agent, agent.rules) for agent in task.opponents]
-        self._seating = Seating(tables, own_copies, seed, settings.series)
-        self._series = SeriesHistory(tables) if settings.series > 1 and task.history else None
+        # `deal` says when a series ends.
+        self._seating = Seating(tables, own_copies, seed, MAX_SERIES)
+        self._series = self._seating.series_history() if settings.series > 1 else None
         self._seen = np.zeros(1, task.game.observation_type)
         self.seats = np.zeros(len(numbers), np.int64)
 
@@ -116,9 +116,7 @@ class CardTables:
 
     def deal(self, tables: Array, agents: Array, games_before: Array) -> None:
         self._seating.owners[tables] = agents
-        if self._series:
-            self._series.add_finished(tables)
-            self._series.forget(tables[games_before == 0])
+        self._seating.end_series(tables[games_before == 0])
         # Seats stay as they are in a series, so the deal passes to the left.
         dealers = (games_before - 1) % self._states["players"][tables]
         for dealer in np.flatnonzero(np.bincount(dealers)).tolist():
@@ -181,7 +179,7 @@ class CardTables:
         for name, own in self.arrays().items():
             # A field that is newer than the run keeps what a new game gave it.
             own[:] = arrays.get(name, own)
-        self._seating.owners[:] = agents
+        self._seating.go_on_with(agents)
         # A player's memory is not saved, so it meets new games.
         is_player = np.array([agent.is_player for agent in self._seating.agents] + [False])
         return np.flatnonzero(is_player[agents].any(axis=1))

@@ -1,22 +1,11 @@
 """What playing, replays and questions need of a game. Any game can do with the defaults."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from ..common.arrays import Array
 from ..envs.core.board import Board
 from ..envs.core.game import PerGame
-
-Columns = dict[str, Array]
-
-
-class DecisionRows(NamedTuple):
-    """One step at many tables: which rows are decisions, whose they are, and their columns."""
-
-    kept: Array
-    seats: Array
-    columns: Columns
 
 
 def _read_name(board: Board, text: str) -> list[str]:
@@ -26,12 +15,8 @@ def _read_name(board: Board, text: str) -> list[str]:
     raise ValueError(f"the legal moves are {', '.join(board.legal)}")
 
 
-def _watch_actions(states: Array, actions: Array) -> DecisionRows:
-    return DecisionRows(actions >= 0, states["seat"], {"action": actions})
-
-
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Guide:
+class Presentation:
     read_moves: Callable[[Board, str], list[str]] = _read_name
     """The legal moves that a person's text stands for, or a `ValueError` that explains it."""
     is_private: Callable[[str], bool] = lambda _move: False
@@ -47,11 +32,10 @@ class Guide:
     how many events led to it."""
     has_felt: bool = False
     """Whether a felt.js in the game's folder draws its views. If not, they are shown as text."""
-    watch: Callable[[Array, Array], DecisionRows] = _watch_actions
-    labels: Callable[[tuple[str, ...]], Mapping[str, tuple[str, ...]]] = lambda n: {"action": n}
-    """The labels of `watch`'s columns, given the actions' names."""
     play_with_tell: Callable[[Board, list[str], bool], Board] | None = None
     """For a game with a face-up card, a stock and tells: the board after a lay, noticed or not."""
 
 
-GUIDES: PerGame[Guide] = PerGame("explore.{game}:GUIDE", lambda _: Guide())
+PRESENTATIONS: PerGame[Presentation] = PerGame(
+    "explore.{game}:PRESENTATION", lambda _: Presentation()
+)
