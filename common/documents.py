@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .files import read_text, users_path, write_atomically
+from .files import read_text, users_path
 
 Row = dict[str, Any]
 
@@ -95,40 +95,3 @@ def _as_text(cell: str) -> str:
 def printable(text: str) -> str:
     """`text` with its control characters spelled out."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def claim_folder(
-    folder: Path, kind: str, plan: Mapping[str, Any], resume: bool, **defaults: Any
-) -> None:
-    """Record `plan` in a new or empty folder or, to resume, check it against the one there.
-
-    `defaults` stand in for the keys that an older plan lacks.
-    """
-    path = folder / "plan.json"
-    if path.exists():
-        if not resume:
-            raise FileExistsError(
-                f"{folder} already holds results; choose another folder, or add --resume"
-            )
-        recorded = read_json(path, f"{kind}-plan", plan, **defaults)
-        for key, wanted in json.loads(json.dumps(plan)).items():
-            _check_same(folder, key, recorded[key], wanted)
-        return
-    new_folder(folder)
-    write_atomically(path, to_json(f"{kind}-plan", plan))
-
-
-def new_folder(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    if any(not entry.name.startswith(".") for entry in folder.iterdir()):
-        raise FileExistsError(f"{folder} is not empty; choose a new or empty folder")
-
-
-def _check_same(folder: Path, key: str, recorded: Any, wanted: Any) -> None:
-    if isinstance(recorded, dict) and isinstance(wanted, dict):
-        for name in recorded | wanted:
-            _check_same(folder, f"{key}.{name}", recorded.get(name), wanted.get(name))
-    elif recorded != wanted:
-        raise ValueError(
-            f"cannot resume {folder}: it was started with {key} = {recorded!r}, not {wanted!r}"
-        )

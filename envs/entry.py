@@ -46,10 +46,15 @@ class Entry:
         *,
         history: int | None = None,
         dtype: DTypeLike = "float32",
+        encoding: str = "plain",
         **options: Any,
     ) -> Batch:
-        """Many tables stepped together. `options` are the fields of the game's `Rules`."""
-        return Batch(self.rules_type.from_mapping(options), tables, seed, threads, history, dtype)
+        """Many tables stepped together. `options` are the fields of the game's `Rules`.
+
+        With `encoding="symmetric"` or `"detailed"`, it shows features and takes choices.
+        """
+        rules = self.rules_type.from_mapping(options)
+        return Batch(rules, tables, seed, threads, history, dtype, encoding)
 
 
 def register(game: Game) -> Entry:

@@ -7,12 +7,14 @@ import numpy as np
 from ...agents.contract import sample_rows
 from ...agents.neural.encoding import SYMMETRIES, Encoding, count_members, encoding_for, share_out
 from ...common.arrays import Array
+from ...common.options import one_of, word
 from ...envs.core.game import GameRules, game_of
 
 
 class Encoder:
-    def __init__(self, rules: GameRules) -> None:
+    def __init__(self, rules: GameRules, name: str = "symmetric") -> None:
         self._game = game_of(rules)
+        self._name = one_of("encoding", word(name), ("symmetric", "detailed"))
         if not SYMMETRIES[rules.game]:
             raise ValueError(f"encoding must be 'plain', as {rules.game} has no symmetric one")
         self.layout = dict(self._encoding.layout)
@@ -23,7 +25,7 @@ class Encoder:
     def _encoding(self) -> Encoding:
         # Not kept, so that an environment can be pickled.
         game = self._game
-        return encoding_for("symmetric", game.name, game.observation_size, game.actions)
+        return encoding_for(self._name, game.name, game.observation_size, game.actions)
 
     def encode(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
         """The features, each action's choice or NEVER, and how many actions each choice has."""
@@ -41,13 +43,13 @@ def draw_actions(members: Array, generator: np.random.Generator) -> Array:
 
 
 class SymmetricPolicy:
-    """An agent from a policy that was trained with `encoding="symmetric"`.
+    """An agent from a policy that was trained with this `encoding`, on the batch or in Gymnasium.
 
     Its `probabilities` is given the features and the choices' masks, and answers over choices.
     """
 
-    def __init__(self, policy: Any, rules: GameRules) -> None:
-        self._policy, self._encoder = policy, Encoder(rules)
+    def __init__(self, policy: Any, rules: GameRules, encoding: str = "symmetric") -> None:
+        self._policy, self._encoder = policy, Encoder(rules, encoding)
         self.history = getattr(policy, "history", 0)
         self.spans_games = getattr(policy, "spans_games", False)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...common.arrays import Record
-from ..core.cards import CARD_NAMES, NO_CARD, RANK_NAMES, RANKS, card_names, parse_card
+from ..core.cards import CARD_NAMES, NO_CARD, RANK_NAMES, card_names
 from .options import Rules
 from .rules import DEALT
 
@@ -88,4 +88,4 @@ def view(state: Record, seat: int | None, everything: bool) -> View:
 
 
 def _by_rank(cards: int) -> Cards:
-    return tuple(sorted(card_names(cards), key=lambda name: parse_card(name) % RANKS))
+    return tuple(sorted(card_names(cards), key=lambda name: RANK_NAMES.index(name[:-1])))

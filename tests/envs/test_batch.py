@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 from playing import Player, batch_trace, each_game, each_setup, is_over, started, uniform_actions
 
-from jugurk.adapters.gymnasium.symmetric import Encoder
+from jugurk.adapters.gymnasium.symmetric import Encoder, SymmetricPolicy
 from jugurk.envs import jug
-from jugurk.envs.batch import Batch
 
 
 @each_setup
@@ -166,7 +165,7 @@ def test_random_steps_choose_evenly_among_the_legal_actions(game):
 @each_setup
 def test_an_encoded_batch_shows_the_plain_ones_games_as_gymnasium_encodes_them(game, options):
     plain = game.batch(200, seed=1, history=4, **options)
-    encoded = Batch(plain.rules, 200, seed=1, threads=2, history=4, encoding=" Symmetric")
+    encoded = game.batch(200, seed=1, threads=2, history=4, encoding=" Symmetric", **options)
     encoder, generator = Encoder(plain.rules), np.random.default_rng(0)
     assert (encoded.action_names, encoded.layout) == (encoder.choice_names, encoder.layout)
     seen, step = plain.reset(), encoded.reset()
@@ -185,7 +184,7 @@ def test_an_encoded_batch_shows_the_plain_ones_games_as_gymnasium_encodes_them(g
 
 
 def test_the_detailed_encoding_adds_features_to_the_same_choices():
-    short, long = (Batch(jug.Rules(), 50, 1, encoding=name) for name in ("symmetric", "detailed"))
+    short, long = (jug.batch(50, 1, encoding=name) for name in ("symmetric", "detailed"))
     short.reset(), long.reset()
     for _ in range(20):
         few, many = short.step_randomly(), long.step_randomly()
@@ -194,8 +193,22 @@ def test_the_detailed_encoding_adds_features_to_the_same_choices():
     assert many.observation[:, long.layout["hand_steps"]].any()
 
 
+@each_game
+@pytest.mark.parametrize("encoding", ["symmetric", "detailed"])
+def test_a_policy_made_an_agent_is_shown_what_it_saw_in_the_batch(game, encoding):
+    class Watcher:
+        def probabilities(self, features, masks):
+            assert np.array_equal(features, step.observation)
+            assert np.array_equal(masks, step.action_mask)
+            return masks / masks.sum(axis=1, keepdims=True)
+
+    plain, step = game.batch(9, seed=1), game.batch(9, seed=1, encoding=encoding).reset()
+    answer = SymmetricPolicy(Watcher(), plain.rules, encoding).probabilities(*plain.reset()[:2])
+    assert answer.sum(axis=1) == pytest.approx(1)
+
+
 def test_choices_and_their_actions_are_drawn_evenly_and_by_the_seed():
-    batch, plain = Batch(jug.Rules(), 20_000, encoding="symmetric"), jug.batch(20_000, seed=1)
+    batch, plain = jug.batch(20_000, encoding="symmetric"), jug.batch(20_000, seed=1)
     seen = plain.reset()
     _, of_actions, members = Encoder(plain.rules).encode(seen.observation, seen.action_mask)
     shares = (members > 0).sum(axis=1, keepdims=True) * np.take_along_axis(members, of_actions, 1)
@@ -221,7 +234,7 @@ def test_choices_and_their_actions_are_drawn_evenly_and_by_the_seed():
     ],
 )
 def test_a_bad_choice_changes_no_table(choices, fault):
-    batch = Batch(jug.Rules(), 2, seed=1, encoding="symmetric")
+    batch = jug.batch(2, seed=1, encoding="symmetric")
     batch.reset()
     before = batch.state()
     with pytest.raises(ValueError, match=fault):
@@ -231,6 +244,6 @@ def test_a_bad_choice_changes_no_table(choices, fault):
 
 def test_an_unknown_encoding_and_features_as_bytes_are_refused():
     with pytest.raises(ValueError, match="encoding must be one of 'plain', 'symmetric', 'detail"):
-        Batch(jug.Rules(), 2, encoding="short")
+        jug.batch(2, encoding="short")
     with pytest.raises(ValueError, match="needs dtype='float32'"):
-        Batch(jug.Rules(), 2, dtype="uint8", encoding="symmetric")
+        jug.batch(2, dtype="uint8", encoding="symmetric")

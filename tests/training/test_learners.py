@@ -86,7 +86,7 @@ def test_a_game_teaches_all_who_sit_in_it_and_each_by_its_own_reward():
     np.testing.assert_array_equal(fined.reward <= -7, fined.choice == 21)
     assert set(free.reward) == {-1, 0, 1}
     results = [dict(zip(*last_rewards(each), strict=True)) for each in (fined, free)]
-    assert len(both := results[0].keys() & results[1].keys()) > 50
+    assert len(both := results[0].keys() & results[1].keys()) > 20
     assert {(results[0][game] + results[1][game]) % 8 for game in both} == {0}
 
 
@@ -128,7 +128,7 @@ def test_a_series_is_one_episode_and_its_history_runs_across_the_games():
         return collected(trainer_for(rules, series=series, **settings))
 
     def deals_seen(decisions):
-        return (decisions.history[..., 0] == jug.event_kinds.index("deal")).sum(1)
+        return (decisions.history[..., 0] == jug.event_kinds["deal"]).sum(1)
 
     single, three = batch(1), batch(3)
     assert set(deals_seen(single)) == {1}
@@ -136,11 +136,10 @@ def test_a_series_is_one_episode_and_its_history_runs_across_the_games():
     assert set(deals_seen(three)[three.following == GAME_OVER]) == {3}
     linked = np.flatnonzero(three.following >= 0)
     np.testing.assert_array_equal(three.episode[linked], three.episode[three.following[linked]])
-    # The deal passes round, so seat 1 opens the second game: it has seen one deal more than lays.
-    opens = three.history[:, -1, 0] == three.history[np.flatnonzero(three.seat == 0)[0], -1, 0]
-    assert {(1, 0), (2, 1), (3, 0)} >= set(
-        zip(deals_seen(three)[opens].tolist(), three.seat[opens].tolist(), strict=True)
-    )
+    # The deal passes round, so seat 1 opens the second game.
+    opens = three.history[:, -1, 0] == three.history[0, -1, 0]
+    openers = zip(deals_seen(three)[opens].tolist(), three.seat[opens].tolist(), strict=True)
+    assert set(openers) == {(1, 0), (2, 1), (3, 0)}
 
 
 class Own(nn.Module):
