@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_LINES = 6
+_LONGEST_LABEL = 28
 _MOST_TICKS = 12
 _LOGARITHMIC_FROM = 20
 
@@ -50,7 +51,7 @@ def plot_sweep(
         lines = grouped(pooled, others)
         for number, rows in enumerate(lines):
             shift = 0 if is_scale else 0.08 * (number - (len(lines) - 1) / 2)
-            label = ", ".join(f"{name} = {_text(rows[0][name])}" for name in others)
+            label = ", ".join(f"{name} = {label_text(rows[0][name])}" for name in others)
             _draw(axes, places + shift, rows, f"C{number}", label, is_scale)
         axes.set(xlabel=setting, ylabel=_meaning(sweep, column))
         axes.spines[["top", "right"]].set_visible(False)
@@ -70,8 +71,8 @@ def _lay_out(axes: "Axes", values: list[Any]) -> tuple[Any, bool]:
     if is_scale and 0 < places.min() <= places.max() / _LOGARITHMIC_FROM:
         axes.set_xscale("log")
     elif not is_scale:
-        is_crowded = len(values) > _MOST_TICKS or len("".join(map(_text, values))) > 30
-        axes.set_xticks(places, map(_text, values), rotation=90 * is_crowded)
+        is_crowded = len(values) > _MOST_TICKS or len("".join(map(label_text, values))) > 30
+        axes.set_xticks(places, map(label_text, values), rotation=90 * is_crowded)
         axes.set_xlim(-0.5, len(values) - 0.5)
     return places, is_scale
 
@@ -99,7 +100,7 @@ def _draw(
 
 
 def _meaning(sweep: Sweep, column: str) -> str:
-    opponent = _text(sweep.evaluation["opponent"])
+    opponent = label_text(sweep.evaluation["opponent"])
     meanings = {
         "mean_return": f"mean return against {opponent}",
         "win_rate": f"win rate against {opponent}",
@@ -109,6 +110,9 @@ def _meaning(sweep: Sweep, column: str) -> str:
     return meanings.get(column, column.removeprefix("behaviour.").replace("_", " "))
 
 
-def _text(value: Any) -> str:
-    """Never read as mathematics."""
-    return printable(str(value)).replace("$", r"\$")
+def label_text(value: Any) -> str:
+    """Never read as mathematics. Of a long one, such as a path, the end says most."""
+    text = printable(str(value))
+    return (text if len(text) <= _LONGEST_LABEL else "…" + text[1 - _LONGEST_LABEL :]).replace(
+        "$", r"\$"
+    )

@@ -1,0 +1,208 @@
+import dataclasses
+import json
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tiny_runs
+
+from jugurk.cli.main import main
+from jugurk.envs import agurk, jug
+from jugurk.evaluation import exact_best_response, play_match
+from jugurk.training import Settings, resolving
+from jugurk.training.benchmark import TASKS, load_benchmark, plot_benchmark, protocol, run_benchmark
+from jugurk.training.benchmark.method import _over_seeds
+from jugurk.training.benchmark.protocol import Protocol
+from jugurk.training.exploiters.attack import Attack
+from jugurk.training.trainer import Trainer
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+PINNED = SAMPLES / "benchmark-v1-protocol.json"
+HERE = {"workers": 1, "progress": False}
+TINY = {k: v for k, v in tiny_runs.TINY.items() if k != "steps"}
+SMALL = {"players": 2, "cards": 3, "rounds": 1}
+
+
+def pinned(task):
+    """The protocol, and how each opponent of its panel does in a few games."""
+    frozen = Protocol.of(task)
+    matches = {
+        opponent: play_match(opponent, "heuristic", frozen.rules, 4 if "@" in opponent else 40)
+        for opponent in frozen.panel
+    }
+    answers = {
+        name: [round(match.mean_return, 6), match.mean_length] for name, match in matches.items()
+    }
+    return {"checksum": frozen.checksum, "rules": frozen.rules.stored(), "answers": answers}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_protocol_and_the_panels_answers_are_frozen(task):
+    """Published figures depend on these. A change needs a new version of the benchmark."""
+    assert pinned(task) == json.loads(PINNED.read_text())[task]
+
+
+def test_the_tasks_are_those_of_the_manual():
+    assert {task: Protocol.of(task).rules for task in TASKS} == {
+        "jug-medium": jug.MEDIUM,
+        "jug-2": jug.Rules(),
+        "jug-4": jug.Rules(players=4),
+        "hide-2": jug.Rules(variant="hide"),
+        "agurk-2": agurk.Rules(players=2),
+        "agurk-4": agurk.Rules(players=4),
+    }
+    assert Protocol.of(" Jug-2").version == "v1"
+
+
+def test_no_shipped_config_trains_against_the_panel():
+    panel = {name.partition("@")[0] for task in TASKS for name in Protocol.of(task).panel}
+    for name in resolving._packaged():
+        config = resolving.packaged_settings(name)
+        seats = json.dumps([config.get("opponents"), config.get("lineups")])
+        assert not [opponent for opponent in panel if f'"{opponent}' in seats], name
+
+
+def test_the_attack_leaves_no_setting_to_a_default():
+    unused = {"minutes", "start_from", "opponents", "opponent_weights", "opponent_share"}
+    unused |= {"options", "loss", "shaping", "callback", "save_seconds"}
+    for attack in filter(None, (Protocol.of(task).attack for task in TASKS)):
+        assert attack["settings"].keys() | unused == {f.name for f in dataclasses.fields(Settings)}
+
+
+def test_a_network_is_attacked_as_a_script_is():
+    frozen = Protocol.of("agurk-2")
+    origins = [
+        [start.origin for start in Attack(agent, frozen.rules, **frozen.attack)._starts]
+        for agent in ("trained", "heuristic")
+    ]
+    assert origins[0] == origins[1]
+
+
+@pytest.fixture
+def small(monkeypatch):
+    """Two tasks of a game that is solved at once."""
+    task = {"game": "agurk", "rules": SMALL, "panel": {"lowest": 400, "saver": 400}}
+    task |= {"steps": 4000, "snapshots": 2}
+    attack = {"tables": 32, "batch": 512, "steps": 8000, "evaluations": 2}
+    tasks = {"solved": task, "attacked": task | {"attack": attack, "games": 4000}}
+    monkeypatch.setattr(protocol, "TASKS", tuple(tasks))
+    monkeypatch.setitem(protocol._FROZEN, "tasks", tasks)
+    monkeypatch.setitem(protocol._FROZEN["attack"], "starts", ["fresh", "fresh", "victim"])
+    monkeypatch.setitem(protocol._FROZEN["attack"], "imitated_decisions", 400)
+    return agurk.Rules(**SMALL)
+
+
+def test_an_agent_gets_the_best_of_the_starts_and_the_panel(small, tmp_path, capsys):
+    words = ["benchmark", "attacked", "lowest", "--scale", "0.5", "--out", str(tmp_path)]
+    assert main([*words, "--workers", "1"]) == 0
+    assert "a trial at scale 0.5, not the benchmark v1" in capsys.readouterr().out
+    result = load_benchmark(tmp_path)
+    assert (result.benchmark, result.attack["games"]) == ("trial", 2000)
+    assert 0.5 < result.gain < exact_best_response("lowest", small).gain + 0.05
+    curves = {}
+    for point in result.attack["curves"]:
+        curves.setdefault(point["start"], []).append(point["gain"])
+    assert list(curves) == ["fresh", "fresh-2", "victim"]
+    files = (tmp_path / "attack" / "starts").glob("*/agent.safetensors")
+    assert len({file.read_bytes() for file in files}) == 3
+    assert [point["gain"] for point in result.curve] == np.max([*curves.values()], 0).tolist()
+    saver = play_match("lowest", "saver", small, 200, Protocol.of("attacked").seed + 1).mean_return
+    assert result.panel["saver"]["mean_return"] == saver
+    assert result.panel_return == (saver + result.panel["lowest"]["mean_return"]) / 2
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+    assert f"${result.gain:+.3f}$" in (tmp_path / "table.tex").read_text()
+
+    assert main([*words, "--resume", "--json"]) == 0
+    assert capsys.readouterr().out == result.to_json()
+    assert main([*words, "--resume", "--scale", "0.4"]) == 2
+    assert "scale = 0.5, not 0.4" in capsys.readouterr().err
+
+
+def test_a_way_of_training_is_scored_against_its_steps_and_resumes(small, tmp_path, monkeypatch):
+    arguments, seeds, iterate = (
+        {"config": TINY | {"steps": 10, "seed": 9}} | HERE,
+        [],
+        Trainer.iterate,
+    )
+    whole = run_benchmark("solved", out=tmp_path / "whole", **arguments)
+    assert [(run["seed"], run["steps"]) for run in whole.runs] == [
+        (seed, steps) for seed in (1, 2, 3) for steps in (2000, 4000)
+    ]
+    gains = [exact_best_response(tmp_path / "whole" / f"seed-{n}", small).gain for n in (1, 2, 3)]
+    assert whole.gain == whole.curve[-1]["gain"] == pytest.approx(np.mean(gains))
+    assert whole.interval == pytest.approx([min(gains), max(gains)])
+    assert whole.curve[0]["gain"] > whole.gain
+
+    def interrupted(trainer):
+        seeds.append(trainer.settings.seed)
+        if seeds.count(2) == 2 and seeds[-1] == 2:
+            signal.raise_signal(signal.SIGINT)
+        return iterate(trainer)
+
+    monkeypatch.setattr(Trainer, "iterate", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run_benchmark("solved", out=tmp_path / "stopped", **arguments)
+    assert run_benchmark("solved", out=tmp_path / "stopped", resume=True, **arguments) == whole
+    assert seeds == sorted(seeds)
+
+
+def test_a_replaced_agent_is_refused(small, tmp_path):
+    for seed in (0, 1):
+        tiny_runs.tiny(
+            "agurk", tmp_path / str(seed), rules=small, seed=seed, steps=9, evaluations=0
+        )
+    result = run_benchmark("solved", tmp_path / "0", out=tmp_path / "out", **HERE)
+    assert result.gain == exact_best_response(tmp_path / "0", small).gain
+    (tmp_path / "1" / "agent.safetensors").replace(tmp_path / "0" / "agent.safetensors")
+    with pytest.raises(ValueError, match=r"started with checkpoint\.checksum"):
+        run_benchmark("solved", tmp_path / "0", out=tmp_path / "out", resume=True, **HERE)
+
+
+def test_the_bootstrap_interval_is_the_normal_one_for_many_seeds():
+    values = np.random.default_rng(0).normal(size=100)
+    margin = 1.96 * values.std() / 10
+    wanted = [values.mean() - margin, values.mean() + margin]
+    assert _over_seeds(values, "mean")["interval"] == pytest.approx(wanted, abs=0.01)
+
+
+class Player:
+    def choose(self, view, events, legal):
+        return legal[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"task": "jug-medum", "agent": "random"}, "did you mean 'jug-medium'"),
+        ({}, "either an agent, or a config"),
+        ({"agent": "random", "algorithm": "ppo"}, "either an agent, or a config"),
+        ({"agent": "random", "seeds": 5}, "does not apply to an agent"),
+        ({"agent": "random", "scale": 2}, "scale must be from 0 to 1"),
+        ({"agent": Player()}, "is a player"),
+        ({"config": "self-play", "seeds": 2}, "seeds must be from 3"),
+        ({"config": "agurk-2"}, "the config is for agurk"),
+        ({"config": {"start_from": "trained"}}, "add the steps of another run"),
+        ({"algorithm": "pppo"}, "did you mean 'ppo'"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(arguments, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        run_benchmark(**{"task": "jug-medium"} | arguments, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_stored_results_open_and_only_those_of_a_kind_share_a_figure():
+    agent, training = (load_benchmark(SAMPLES / f"benchmark-v1{n}.json") for n in ("", "-training"))
+    assert (agent.benchmark, agent.task, agent.name) == ("v1", "jug-medium", "heuristic")
+    assert agent.protocol_checksum == Protocol.of("jug-medium").checksum
+    line = plot_benchmark(training, training).axes[0].lines[0]
+    assert line.get_ydata().tolist() == [point["gain"] for point in training.curve]
+    with pytest.raises(ValueError, match="one task and version"):
+        plot_benchmark(agent, training)
+
+
+if __name__ == "__main__":
+    # For a new version: PYTHONPATH=tests python tests/training/test_benchmark.py
+    lines = [f' "{task}": {json.dumps(pinned(task))}' for task in TASKS]
+    PINNED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
