@@ -6,7 +6,12 @@ PARALLEL := -n 2 --dist loadfile --no-loadscope-reorder
 # pip compiles nothing, so Python must keep what it compiles, or each process starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lowest lint types notebooks benchmarks
+.PHONY: play demo test quick lowest lint types notebooks benchmarks
+
+# `make play GAME=agurk` serves the other game.
+play: GAME = jug
+play: .venv/has-serve
+	$(BIN)/jugurk serve $(GAME) --out runs/people-$(GAME)
 
 demo: .venv/has-core
 	$(BIN)/python examples/demo.py
@@ -42,6 +47,7 @@ notebooks: .venv/has-notebooks
 
 benchmarks: .venv/has-benchmarks
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speedups.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

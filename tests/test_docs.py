@@ -14,7 +14,7 @@ import pytest
 from jugurk.envs import toolkit
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^( *)```python\b.*\n((?:.*\n)*?)\1```", re.MULTILINE)
 
 
@@ -53,8 +53,8 @@ for section in (ROOT / "docs" / "api.md").read_text("utf-8").split("\n## ")[1:]:
         SECTIONS[package] += section
 
 
-def test_the_page_on_new_games_names_the_whole_toolkit():
-    page = (ROOT / "docs" / "new-games.md").read_text("utf-8")
+def test_the_manual_names_the_whole_toolkit():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     assert not [name for name in toolkit.__all__ if not re.search(rf"[`(@]{name}\b", page)]
 
 
