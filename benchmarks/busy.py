@@ -40,7 +40,7 @@ def main() -> None:
     rows = []
     for game in arguments.games:
         seconds_for(1, game, "--steps", "1")
-        words = game, "--steps", arguments.steps
+        words = game, "--config", "self-play", "--steps", arguments.steps
         times = [
             (
                 seconds_for(1, *words),

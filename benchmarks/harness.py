@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 GAMES = ("jug", "agurk")
-RELEASE, RELEASE_COMMIT = "jugurk 0.1.0", "6af8712"
+RELEASE, RELEASE_COMMIT = "jugurk 0.2.0", "ed2b9ce"
 Figures = dict[str, float]
 
 
@@ -27,7 +27,7 @@ class Case(NamedTuple):
     arguments: tuple[str | int, ...] = ()
     cores: int = 1
     released: bool = False
-    """Whether it runs on the first release's package, from this clone's history."""
+    """Whether it runs on the last release's package, from this clone's history."""
 
 
 class Row(NamedTuple):

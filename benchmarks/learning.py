@@ -1,4 +1,4 @@
-"""Minutes of training until an agent is hard to exploit, beside the first release."""
+"""Minutes of training until an agent is hard to exploit, beside the last release."""
 
 import argparse
 import tempfile

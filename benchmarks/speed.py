@@ -20,7 +20,7 @@ def play_rows(game: str) -> list[Row]:
     rows = [
         Row("batch", f"{name}, `uint8`", random_play(TABLES, 1), *OPENSPIEL),
         Row("batch", f"{name}, `uint8`", random_play(TABLES, 1), *PGX),
-        Row("batch", f"{name}, `float32`", floats, *released),
+        Row("release", f"{name}, `float32`", floats, *released),
         Row("batch", f"{name}, `history=32`", remembering, "no history", floats),
     ]
     for size in (TABLES, 10 * TABLES):
@@ -38,26 +38,31 @@ def play_rows(game: str) -> list[Row]:
 
 
 def training_rows(game: str) -> list[Row]:
-    name = f"{game.title()} training"
-    one, two = (Case("trainers:ours", (game, "default", cores), cores) for cores in (1, 2))
-    plain = f"{name}, plain networks", Case("trainers:ours", (game, "plain", 1))
+    def ours(kind: str, cores: int = 1) -> Case:
+        return Case("trainers:ours", (game, kind, cores), cores)
+
+    name, one = f"{game.title()} self-play", ours("self-play")
+    peer = Case("trainers:maskable_ppo", (game,))
     return [
-        Row("training", name, one, harness.RELEASE, one._replace(released=True)),
-        Row("training", f"{name}, two threads", two, "one thread", one),
-        Row("training", *plain, "MaskablePPO", Case("trainers:maskable_ppo", (game,))),
+        Row("release", name, one, harness.RELEASE, one._replace(released=True)),
+        Row("training", f"{name}, two threads", ours("self-play", 2), "one thread", one),
+        Row("training", f"{name}, plain networks", ours("plain"), "MaskablePPO", peer),
+        Row("training", f"{name}, your network", ours("own network"), "the built-in", one),
+        Row("training", f"{name}, your loss", ours("own loss"), "the built-in", one),
+        Row("training", f"{game.title()} league", ours("league"), "self-play", one),
     ]
 
 
 def memory_cells(game: str, results: harness.Results) -> list[str]:
-    """The peak memory of the default training, which `training_rows` has already run."""
-    peaks = [run["gigabytes"] for run in results[Case("trainers:ours", (game, "default", 1))]]
-    what = f"{game.title()}: peak GB in training"
+    """The peak memory of the league, which `training_rows` has already run."""
+    peaks = [run["gigabytes"] for run in results[Case("trainers:ours", (game, "league", 1))]]
+    what = f"{game.title()}: peak GB in the league"
     return [what, harness.spread(peaks)]
 
 
 def main() -> None:
     parser = harness.command_line(__doc__, 0.5, "for one timing of play; four times that to train")
-    parser.add_argument("--rows", nargs="+", choices=GROUPS, default=GROUPS)
+    parser.add_argument("--rows", nargs="+", choices=(*GROUPS, "release"), default=GROUPS)
     arguments = parser.parse_args()
     games, groups = arguments.games, arguments.rows
     rows = [

@@ -1,6 +1,6 @@
-"""Our trainer and MaskablePPO, at the sizes of a game's default config.
+"""Our trainer and MaskablePPO, at the sizes of a game's defaults.
 
-The first release runs this file too, so it imports only what both have.
+The last release runs this file too, so its top imports only what both have.
 """
 
 import sys
@@ -14,15 +14,36 @@ import torch
 from harness import Figures
 
 from jugurk.training import train
-from jugurk.training.resolving import resolve
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 
-NETWORKS: dict[str, dict[str, Any]] = {
-    # As in the first release's default config, whatever today's leaves out.
-    "default": {"critic_sees_cards": True, "action_values": True, "averaging": 0.1},
+
+class OwnNetwork(torch.nn.Module):
+    """The built-in perceptron, as a user would write it."""
+
+    def __init__(self, spec: Any) -> None:
+        super().__init__()
+        first, second = spec.hidden
+        linear, relu = torch.nn.Linear, torch.nn.ReLU()
+        self.layers = torch.nn.Sequential(
+            linear(spec.inputs, first),
+            relu,
+            linear(first, second),
+            relu,
+            linear(second, spec.choices),
+        )
+
+    def forward(self, features: torch.Tensor, history: None) -> torch.Tensor:
+        return self.layers(features)
+
+
+KINDS: dict[str, dict[str, Any]] = {
+    "self-play": {"config": {}},
+    "league": {"config": "league"},
     # What leaves our trainer with the networks that MaskablePPO has.
-    "plain": {"encoding": "plain", "critic_sees_cards": False, "action_values": False},
+    "plain": {"config": {"encoding": "plain", "critic_sees_cards": False, "action_values": False}},
+    "own network": {"config": {}, "network": OwnNetwork},
+    "own loss": {"config": {}, "loss": lambda batch, terms: terms},
 }
 QUIET: dict[str, Any] = {"device": "cpu", "progress": False}
 # An update takes a good part of a second, so training is timed for longer than play.
@@ -31,17 +52,17 @@ LONGER = 4
 
 def ours(game: str, kind: str, threads: int, seconds: float) -> Figures:
     """All of `train`, from making its folder to its last checkpoint."""
-    settings = QUIET | NETWORKS[kind] | {"evaluations": 0, "threads": threads}
+    settings = QUIET | KINDS[kind] | {"evaluations": 0, "threads": threads}
     with tempfile.TemporaryDirectory() as folder:
-        train(game, f"{folder}/warm-up", steps=1, **settings)
+        train(game, f"{folder}/warm-up", steps=100_000, **settings)
         began = time.perf_counter()
-        run = train(game, f"{folder}/run", minutes=LONGER * seconds / 60, **settings)
+        run = train(game, f"{folder}/run", steps=None, minutes=LONGER * seconds / 60, **settings)
         return {"rate": run.steps / (time.perf_counter() - began)}
 
 
 def with_snapshots(game: str, folder: str, steps: int, count: int, seed: int, _: float) -> Figures:
-    """The default config on one thread. Neither compiling nor evaluating is timed."""
-    settings = QUIET | {"threads": 1, "seed": seed, "evaluation_games": 2}
+    """Self-play on one thread. Neither compiling nor evaluating is timed."""
+    settings = QUIET | {"config": {}, "threads": 1, "seed": seed, "evaluation_games": 2}
     train(game, f"{folder}-warm-up", steps=1, evaluations=0, **settings)
     run = train(game, folder, steps=steps, evaluations=count, **settings)
     return {"rate": run.steps / run.seconds}
@@ -62,6 +83,8 @@ def maskable_ppo(game: str, seconds: float) -> Figures:
 def _maskable_ppo(game: str) -> Any:
     from sb3_contrib import MaskablePPO
     from sb3_vector import SB3Tables
+
+    from jugurk.training.resolving import resolve
 
     settings = resolve(game).settings
     name = f"jugurk.envs:jugurk/{game.title()}-v0"

@@ -1,4 +1,4 @@
-"""Train a Jug agent, measure it against the baselines, and show one of its games."""
+"""Train a Jug agent, measure it against baselines and an exploiter, and show one of its games."""
 
 import itertools
 from pathlib import Path
@@ -6,10 +6,13 @@ from pathlib import Path
 from jugurk import agents
 from jugurk.envs import jug
 from jugurk.evaluation import play_match
-from jugurk.training import train
+from jugurk.training import exploit, train
 
 RULES = jug.Rules()
 FRESH_SEED = 2026
+# A short league and a short attack, so that the demo takes a few minutes.
+SHORT_LEAGUE = {"steps": 24_000_000, "league": {"warm_up": 0.4, "rounds": 2}, "evaluations": 4}
+SHORT_ATTACK = {"steps": 6_000_000, "start": "victim", "games": 20_000, "seed": FRESH_SEED}
 
 
 def show_game(folder: Path) -> None:
@@ -33,8 +36,8 @@ def show_game(folder: Path) -> None:
 def main() -> None:
     folders = (Path("runs", f"demo-{number}") for number in itertools.count(1))
     folder = next(folder for folder in folders if not folder.exists())
-    print("Training a Jug agent by self-play. The first run also compiles the games.")
-    run = train("jug", folder)
+    print("Training a Jug agent in a short league. The first run also compiles the games.")
+    run = train("jug", folder, **SHORT_LEAGUE)
     if not run.finished:
         print(f"Stopped. To continue: .venv/bin/jugurk train jug --out {folder} --resume")
         return
@@ -44,6 +47,11 @@ def main() -> None:
         match = play_match(folder, baseline, RULES, games=20_000, seed=FRESH_SEED)
         low, high = match.interval
         print(f"  against {baseline:<9}  {match.mean_return:+.3f}  ({low:+.3f} to {high:+.3f})")
+
+    print("\nBeating those says little. An exploiter now studies your agent.")
+    found = exploit(folder, RULES, **SHORT_ATTACK)
+    print(found.report())
+    print("An unbeatable agent would give up 0. `jugurk train jug` trains the full league.")
 
     print("\nYour agent (player_0) against the heuristic. Brackets show what was really laid.\n")
     show_game(folder)

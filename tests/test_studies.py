@@ -54,3 +54,16 @@ def test_the_learner_beats_its_forgetful_twin(study, monkeypatch):
 
 def test_the_lie_detector_beats_chance(study, tmp_path):
     assert study("lie_detector")(tmp_path, size=0.05)["heuristic", "heuristic"] > 0.55
+
+
+def test_neighbours_who_collude_win_nearly_every_game(study, tmp_path, monkeypatch):
+    import collusion
+
+    monkeypatch.setattr(collusion, "TABLES", {"neighbours": collusion.TABLES["neighbours"]})
+    # The pair's total is 2/3 if one of them always wins.
+    assert study("collusion")(tmp_path, size=0.2)["neighbours"] > 0.4
+
+
+def test_a_network_trained_over_series_learns_its_opponent(study, tmp_path, monkeypatch):
+    monkeypatch.setattr("adaptation.STYLES", ["calls-extra"])
+    assert study("adaptation")(tmp_path, size=0.05)["remembers", "calls-extra"].interval[0] > 0

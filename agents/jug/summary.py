@@ -3,7 +3,7 @@
 from ...common.arrays import Array, Record
 from ...common.compiler import kernel
 from ...envs.core.fields import Field
-from ...envs.jug.report import ANSWER, LAY, TAKE
+from ...envs.jug.report import ANSWER, DEAL, LAY, TAKE
 from ...envs.jug.rules import ANSWERS
 from ..neural.summary import Summary
 
@@ -32,7 +32,7 @@ def summarise(events: Array, out: Record) -> None:
         event = events[index]
         if event.kind == 0:
             break
-        is_on_pile &= event.kind != TAKE
+        is_on_pile &= event.kind != TAKE and event.kind != DEAL
         if event.kind != ANSWER:
             continue
         if event.seat == 0 or event.seat == rival:
