@@ -8,9 +8,9 @@ from .rollout.decisions import GAME_OVER, PENDING, Decisions
 
 
 def lambda_returns(
-    decisions: Decisions, rewards: Array, values: Array, trace: float | Array
+    decisions: Decisions, rewards: Array, values: Array, trace: float | Array, discount: float = 1.0
 ) -> Array:
-    """Each row's undiscounted return: 0 for `trace` trusts `values`, and 1 the game's result.
+    """Each row's return: 0 for `trace` trusts `values`, and 1 the game's result.
 
     `decisions` must be a whole batch, in its order. A pending row's return is its value.
     `trace` may have a number a row: how far that row's return counts for the decision before.
@@ -28,13 +28,13 @@ def lambda_returns(
     if not (is_inside and np.array_equal(decisions.episode[later], decisions.episode[rows])):
         raise ValueError("lambda_returns needs the whole batch; pick rows from what it returns")
     returns = np.empty_like(rewards)
-    _fill_backward(following, rewards, values, np.full_like(rewards, trace), returns)
+    _fill_backward(following, rewards, values, np.full_like(rewards, trace), float(discount), returns)
     return returns
 
 
 @kernel
 def _fill_backward(
-    following: Array, rewards: Array, values: Array, traces: Array, out: Array
+    following: Array, rewards: Array, values: Array, traces: Array, discount: float, out: Array
 ) -> None:
     for row in range(len(following) - 1, -1, -1):
         after = following[row]
@@ -43,4 +43,5 @@ def _fill_backward(
         elif after == GAME_OVER:
             out[row] = rewards[row]
         else:
-            out[row] = rewards[row] + values[after] + traces[after] * (out[after] - values[after])
+            future = values[after] + traces[after] * (out[after] - values[after])
+            out[row] = rewards[row] + discount * future

@@ -273,7 +273,7 @@ def test_another_module_is_saved_as_a_class(tmp_path):
     network, path = listener(), tmp_path / "net.safetensors"
     network.layers[1].running_mean += 1
     save_checkpoint(network, path, jug.Rules(), history=3, hidden=[8])
-    with pytest.raises(ValueError, match="needs the class .*:Listener"):
+    with pytest.raises(ValueError, match=r"needs the class .*:Listener"):
         agents.make(path, jug.Rules())
     agent = agents.make(path, jug.Rules(), network=Listener)
     assert agent.history == 3

@@ -19,16 +19,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from jugurk.training import Algorithm, Decisions, Network, Setup, lambda_returns, move_toward
+from jugurk.training import GAME_OVER, Algorithm, Decisions, Network, Setup, lambda_returns, move_toward
 
 
 class RNaD(Algorithm):
     defaults: ClassVar = {
-        "penalty": 0.2,  # eta: the price of straying from the reference
+        "penalty": 0.2,  # eta: the price of straying from the reference, over the stakes
         "rounds": 10,  # how many references a run has
-        "target_rate": 0.15,  # how far the target, which is played, follows the policy each batch
-        "logit_limit": 4.0,  # beta: no logit is pushed further than this from the mean
-        "advantage_limit": 10_000.0,
+        "target_rate": 0.06,  # how far the target, which is played, follows the policy each batch
+        "logit_limit": 3.0,  # beta: no logit is pushed further than this from the mean
+        "weight_limit": 2.0,  # the highest importance weight
+        "rate_factor": 2.0,  # times the run's learning rate
     }
     ranges: ClassVar = dict.fromkeys(defaults, (0, np.inf)) | {"target_rate": (0, 1)}
 
@@ -38,7 +39,7 @@ class RNaD(Algorithm):
         self.target, self.reference, self.last_reference = (self.policy.copy() for _ in range(3))
         self.policy_optimiser = setup.optimiser(self.policy)
         self.critic_optimiser = setup.optimiser(self.critic)
-        self.round, self.blend = 0, 1.0
+        self.round, self.blend, self.price = 0, 1.0, self.options["penalty"]
         self.notes = {"reference": (setup.widths.choices,), "penalty": ()}
 
     def appraise(self, decisions: Decisions) -> NDArray[np.float32]:
@@ -51,41 +52,54 @@ class RNaD(Algorithm):
         own = decisions.probabilities
         divergence = (own * (np.log(own + 1e-30) - reference)).sum(1)
         decisions.notes["reference"][:] = reference
-        decisions.notes["penalty"][:] = self.options["penalty"] * divergence
+        decisions.notes["penalty"][:] = self.price * divergence
         return decisions.notes["penalty"]
 
     def learn(self, decisions: Decisions, progress: float) -> dict[str, float]:
-        penalties, values = decisions.notes["penalty"], self.predict(self.critic, decisions)[:, 0]
-        rewards = decisions.reward + decisions.transfer - penalties
-        returns = lambda_returns(decisions, rewards, values, self.settings.trace)
-        # The policy's loss has each choice's own penalty, so this one is taken out again.
-        surprises = returns + penalties - values
-        rate, losses = self.settings.scheduled("learning_rate", progress), []
+        action_values, surprises = self.judge(decisions)
+        rate, losses = self.options["rate_factor"] * self.settings.scheduled("learning_rate", progress), []
         for rows in self.minibatches(decisions.finished()):
-            batch, wanted = decisions[rows], self.tensor(returns[rows])
-            logits = self.outputs(self.policy, batch).logits
-            loss = self.neurd_loss(batch, logits, self.tensor(surprises[rows]))
-            self.policy_optimiser.minimise(loss, rate)
-            loss = (wanted - self.outputs(self.critic, batch).value).square().mean()
-            losses.append(self.critic_optimiser.minimise(loss, rate))
+            batch = decisions[rows]
+            values, surprise = self.tensor(action_values[rows]), self.tensor(surprises[rows])
+            self.policy_optimiser.minimise(self.neurd_loss(batch, values, surprise), rate)
+            offsets, value, _ = self.outputs(self.critic, batch)
+            errors = values - offsets * self.settings.action_values
+            error = errors.gather(1, self.tensor(batch.choice)[:, None])[:, 0] + surprise - value
+            losses.append(self.critic_optimiser.minimise(error.square().mean(), rate))
         move_toward(self.target, self.policy, self.options["target_rate"])
         self.follow_rounds(progress)
-        return {"loss/value": float(np.mean(losses)), "policy/penalty": float(penalties.mean())}
+        if (results := decisions.reward[decisions.following == GAME_OVER]).any():
+            stakes = float(np.sqrt(np.mean(results**2)))
+            self.price += 0.1 * (self.options["penalty"] * stakes - self.price)
+        penalty = float(decisions.notes["penalty"].mean())
+        return {"loss/value": float(np.mean(losses)), "policy/penalty": penalty}
 
     def played(self) -> Network:
         return self.target
 
-    def neurd_loss(self, batch: Decisions, logits: Tensor, surprises: Tensor) -> Tensor:
+    def judge(self, decisions: Decisions) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The critic's value of each choice, and how much better the one that was made went."""
+        predicted, penalties = self.predict(self.critic, decisions), decisions.notes["penalty"]
+        action_values = predicted[:, :1] + predicted[:, 1:] * self.settings.action_values
+        expected = (action_values * decisions.probabilities).sum(1)
+        # The luck of the draw has a mean of zero, so the returns lose only noise with it.
+        luck = action_values[np.arange(len(decisions)), decisions.choice] - expected
+        rewards = decisions.reward + decisions.transfer - penalties - luck
+        values = expected - penalties
+        return action_values, lambda_returns(decisions, rewards, values, self.settings.trace) - values
+
+    def neurd_loss(self, batch: Decisions, action_values: Tensor, surprises: Tensor) -> Tensor:
         """Push each logit by its choice's advantage, however unlikely that choice is."""
+        logits = self.outputs(self.policy, batch).logits
         available, choice = self.tensor(batch.available), self.tensor(batch.choice)[:, None]
         with torch.no_grad():
             logs = logits.log_softmax(1)
             apart = torch.where(available, logs - self.tensor(batch.notes["reference"]), 0)
-            chance = self.tensor(batch.probabilities).gather(1, choice)
-            values = -self.options["penalty"] * apart
-            values.scatter_add_(1, choice, surprises[:, None] / chance)
+            chances = self.tensor(batch.probabilities).gather(1, choice)
+            weights = chances.reciprocal().clamp(max=self.options["weight_limit"])
+            values = action_values - self.price * apart
+            values.scatter_add_(1, choice, surprises[:, None] * weights)
             advantages = values - (logs.exp() * values).sum(1, keepdim=True)
-            advantages.clamp_(-self.options["advantage_limit"], self.options["advantage_limit"])
         logits = logits * available
         centred = logits - logits.sum(1, keepdim=True) / available.sum(1, keepdim=True)
         may_move = available & (centred * advantages.sign() < self.options["logit_limit"])
