@@ -28,7 +28,9 @@ def lambda_returns(
     if not (is_inside and np.array_equal(decisions.episode[later], decisions.episode[rows])):
         raise ValueError("lambda_returns needs the whole batch; pick rows from what it returns")
     returns = np.empty_like(rewards)
-    _fill_backward(following, rewards, values, np.full_like(rewards, trace), float(discount), returns)
+    _fill_backward(
+        following, rewards, values, np.full_like(rewards, trace), float(discount), returns
+    )
     return returns
 
 

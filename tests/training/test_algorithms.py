@@ -79,7 +79,7 @@ def test_it_learns_kuhn_poker(name, tmp_path, monkeypatch):
     pytest.importorskip("pyspiel")
     monkeypatch.syspath_prepend(ROOT / "examples")
     settings = {"steps": 150_000, "tables": 512, "batch": 1024, "minibatches": 2}
-    settings |= {"learning_rate": 0.03, "final_learning_rate": 0.01, "evaluations": 1}
+    settings |= {"learning_rate": 0.015, "final_learning_rate": 0.005, "evaluations": 1}
     options = {"rnad": {"rounds": 2}, "own_algorithm:QPG": {"bonus": 0.2}}.get(name)
     run = training.train("kuhn_poker", tmp_path, algorithm=name, options=options, **settings)
     # Random play gives up 0.458, and the best strategy without chance 0.167.

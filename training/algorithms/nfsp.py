@@ -86,7 +86,9 @@ class NFSP(Algorithm):
         values = self.action_values(decisions)
         # What came after a choice that the response would not make says nothing of its return.
         traces = self.options["trace"] * (values.argmax(1) == decisions.choice)
-        targets = lambda_returns(decisions, decisions.reward, values.max(1), traces, self.options["discount"])
+        targets = lambda_returns(
+            decisions, decisions.reward, values.max(1), traces, self.options["discount"]
+        )
         baseline = self.predict(self.baseline, decisions)
         targets += baseline[:, 0] + baseline[np.arange(len(decisions)), 1 + decisions.choice]
         losses = []

@@ -5,9 +5,12 @@ dynamics (NeuRD) find the equilibrium of that game, which then becomes the next 
 
 Where it departs from the paper:
 - Each batch is played by the current policy, so V-trace is the lambda-return, by `trace`.
-- The value comes from the run's critic, which may see the hidden cards, and has no target network.
+- Values come from the run's critic, which has no target network. It sees the hidden cards and
+  values each choice, unless `critic_sees_cards` and `action_values` are turned off.
 - It uses the run's optimiser and schedule, and rounds that are equal shares of the run.
-- Returns count a decision's expected penalty, not that of the choice drawn.
+- The penalty is scaled by the stakes, the root mean square of a game's result. Returns count a
+  decision's expected penalty, and not that of the choice drawn.
+- A logit that drifts below its limit is pulled back, so that every choice is still tried.
 - At a larger table the opponents share a penalty. The paper's guarantee is for two seats.
 - There is no last phase that rounds the probabilities.
 """
@@ -19,16 +22,23 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from jugurk.training import GAME_OVER, Algorithm, Decisions, Network, Setup, lambda_returns, move_toward
+from jugurk.training import (
+    GAME_OVER,
+    Algorithm,
+    Decisions,
+    Network,
+    Setup,
+    lambda_returns,
+    move_toward,
+)
 
 
 class RNaD(Algorithm):
     defaults: ClassVar = {
-        "penalty": 0.2,  # eta: the price of straying from the reference, over the stakes
+        "penalty": 0.2,  # eta: the price of straying from the reference, at stakes of 1
         "rounds": 10,  # how many references a run has
         "target_rate": 0.06,  # how far the target, which is played, follows the policy each batch
-        "logit_limit": 3.0,  # beta: no logit is pushed further than this from the mean
-        "weight_limit": 2.0,  # the highest importance weight
+        "logit_limit": 2.0,  # beta: no logit is pushed further than this from the mean
         "rate_factor": 2.0,  # times the run's learning rate
     }
     ranges: ClassVar = dict.fromkeys(defaults, (0, np.inf)) | {"target_rate": (0, 1)}
@@ -57,7 +67,10 @@ class RNaD(Algorithm):
 
     def learn(self, decisions: Decisions, progress: float) -> dict[str, float]:
         action_values, surprises = self.judge(decisions)
-        rate, losses = self.options["rate_factor"] * self.settings.scheduled("learning_rate", progress), []
+        rate, losses = (
+            self.options["rate_factor"] * self.settings.scheduled("learning_rate", progress),
+            [],
+        )
         for rows in self.minibatches(decisions.finished()):
             batch = decisions[rows]
             values, surprise = self.tensor(action_values[rows]), self.tensor(surprises[rows])
@@ -86,7 +99,9 @@ class RNaD(Algorithm):
         luck = action_values[np.arange(len(decisions)), decisions.choice] - expected
         rewards = decisions.reward + decisions.transfer - penalties - luck
         values = expected - penalties
-        return action_values, lambda_returns(decisions, rewards, values, self.settings.trace) - values
+        return action_values, lambda_returns(
+            decisions, rewards, values, self.settings.trace
+        ) - values
 
     def neurd_loss(self, batch: Decisions, action_values: Tensor, surprises: Tensor) -> Tensor:
         """Push each logit by its choice's advantage, however unlikely that choice is."""
@@ -96,14 +111,14 @@ class RNaD(Algorithm):
             logs = logits.log_softmax(1)
             apart = torch.where(available, logs - self.tensor(batch.notes["reference"]), 0)
             chances = self.tensor(batch.probabilities).gather(1, choice)
-            weights = chances.reciprocal().clamp(max=self.options["weight_limit"])
             values = action_values - self.price * apart
-            values.scatter_add_(1, choice, surprises[:, None] * weights)
+            values.scatter_add_(1, choice, surprises[:, None] / chances)
             advantages = values - (logs.exp() * values).sum(1, keepdim=True)
         logits = logits * available
         centred = logits - logits.sum(1, keepdim=True) / available.sum(1, keepdim=True)
         may_move = available & (centred * advantages.sign() < self.options["logit_limit"])
-        return torch.mean(-(centred * advantages * may_move).sum(1))
+        excess = (-centred - self.options["logit_limit"]).relu() * available
+        return torch.mean((self.price * excess.square() - centred * advantages * may_move).sum(1))
 
     def follow_rounds(self, progress: float) -> None:
         """A new reference fades in over the first half of its round."""
