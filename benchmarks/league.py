@@ -44,7 +44,10 @@ def main() -> None:
     attack = {"steps": 30_000_000, "seed": FRESH_SEED} | assignments(arguments.attack)
     found = exploit(run, rules, progress=False, **attack)
     length = play_match(found.exploiter, run, rules, 2000, FRESH_SEED, progress=False).mean_length
-    print(f"its games last {length:.0f} steps; its curve is", *(f"{point.gain:+.2f}" for point in found.curve))
+    print(
+        f"its games last {length:.0f} steps; its curve is",
+        *(f"{point.gain:+.2f}" for point in found.curve),
+    )
     print("the exploiter gains {:+.3f} ({:+.3f} to {:+.3f})".format(found.gain, *found.interval))
 
 

@@ -59,10 +59,10 @@ def run(arguments: argparse.Namespace) -> None:
         # After SIGTERM the command ends anyway, and first says how to go on.
         result = train_config(config, out, arguments.resume, pass_on_sigterm=False)
     if not int(os.environ.get("RANK", 0)):
-        _print(result, config, arguments.game)
+        _print(result, config, arguments.game, arguments.config)
 
 
-def _print(result: Run, config: Config, game: str) -> None:
+def _print(result: Run, config: Config, game: str, source: str | None) -> None:
     folder = shlex.quote(str(result.folder))
     print(f"{'Finished' if result.finished else 'Stopped'} after {result.steps:,} steps.")
     for name, value in result.results.items():
@@ -71,6 +71,9 @@ def _print(result: Run, config: Config, game: str) -> None:
     print(f"The agent is in {folder}. For its curves: tensorboard --logdir {folder}")
     if not result.finished:
         words = ["jugurk", "train", game, "--out", str(result.folder)]
+        # A run's own files are not trusted to name code, so each part is given again.
+        if source and any(own.keys() & {*PARTS} for own in config.learners.values()):
+            words += ["--config", source]
         for part in filter(config.is_users, PARTS):
             words += [f"--{part}", getattr(config.settings, part)]
         again = (

@@ -11,7 +11,7 @@ from jugurk.training import exploit, train
 RULES = jug.Rules()
 FRESH_SEED = 2026
 # A short league and a short attack, so that the demo takes a few minutes.
-SHORT_LEAGUE = {"steps": 24_000_000, "league": {"warm_up": 0.4, "rounds": 2}, "evaluations": 4}
+SHORT_LEAGUE = {"steps": 27_000_000, "evaluations": 3}
 SHORT_ATTACK = {"steps": 6_000_000, "start": "victim", "games": 20_000, "seed": FRESH_SEED}
 
 

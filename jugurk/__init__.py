@@ -2,4 +2,4 @@
 
 from . import envs as envs
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

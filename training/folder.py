@@ -37,9 +37,11 @@ class RunFolder(JobFolder):
     ) -> Config:
         """A run that is resumed without a config goes by the folder's own."""
         self.require_free(resume)
-        if source is not None or not (resume and self.plan_file.exists()):
-            source = usual_config(game, settings) if source is None else source
+        if source is not None:
             return resolve(game, source, rules, settings)
+        if not (resume and self.plan_file.exists()):
+            timed = {"steps": None} if settings.get("minutes") is not None else {}
+            return resolve(game, usual_config(game, settings), rules, {**timed, **settings})
         stored = resolve(game, self.plan_file)
         # There `minutes` limited one call, not the run.
         unlimited = {"minutes": None} if stored.settings.steps else {}

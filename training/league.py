@@ -17,6 +17,10 @@ AGENT = "agent"
 # An exploiter begins as a copy of the agent, and the agent goes on from its warm-up.
 _SHARED = {"start_from", "algorithm", "network", "loss", "shaping", "encoding", "all_moves"}
 _SHARED |= {"hidden", "critic_hidden", "critic_sees_cards", "optimiser", "precision", *RUN_WIDE}
+# A short run is mostly warm-up, since a slow agent would learn nothing in it.
+_LONGEST_WARM_UP = 0.75
+# Lays out the timetable of a run whose length is in minutes: about the pace of two cores.
+_STEPS_A_MINUTE = 18_000_000
 
 
 class Role(NamedTuple):
@@ -40,8 +44,8 @@ class Stage(NamedTuple):
 class League(Options):
     """The table `[league]`, whose defaults are in configs/league.toml."""
 
-    warm_up: float = option(MISSING, "the share of the run that is self-play", 0, 1)
-    rounds: int = option(MISSING, "how many times a new exploiter joins", 1, 10_000)
+    warm_up: int = option(MISSING, "steps of self-play before the first exploiter", 0, 10**15)
+    round_steps: int = option(MISSING, "about how many steps pass between newcomers", 1, 10**15)
     exploiters: int = option(MISSING, "how many are at the tables at once", 1, 16)
     head_start: float = option(MISSING, "the share of a round that the newcomer trains alone", 0, 1)
     agent: Mapping[str, Any]
@@ -52,6 +56,9 @@ class League(Options):
         super().__post_init__()
         for name in self.agent.keys() & {*_SHARED, "history"} | self.exploiter.keys() & _SHARED:
             raise ValueError(f"{name} is a setting of the whole league; give it outside [league]")
+        for side in ("agent", "exploiter"):
+            checked = vars(Settings.from_mapping(getattr(self, side)))
+            object.__setattr__(self, side, {name: checked[name] for name in getattr(self, side)})
 
     @property
     def names(self) -> list[str]:
@@ -64,14 +71,17 @@ class League(Options):
     def stage(self, progress: float, settings: Settings, slow: Settings, fast: Settings) -> Stage:
         """At this share of the run. The weights are of `lineups`, the opponents and self-play."""
         guests = settings.opponent_weights or [1.0] * len(settings.opponents)
-        if progress < self.warm_up or self.warm_up == 1:
+        steps = settings.steps or _STEPS_A_MINUTE * (settings.minutes or 0)
+        warm_up = min(self.warm_up / steps, _LONGEST_WARM_UP)
+        rounds = max(round(steps * (1 - warm_up) / self.round_steps), 1)
+        if progress < warm_up:
             idle = [Role(fast, 0.0, learns=False)] * self.exploiters
-            roles = [Role(settings, progress / self.warm_up), *idle]
+            roles = [Role(settings, progress / warm_up), *idle]
             return Stage([0] * (self.exploiters + len(guests)) + [1], roles)
 
-        share = (progress - self.warm_up) / (1 - self.warm_up)
-        now = min(int(share * self.rounds), self.rounds - 1)
-        is_head_start = share * self.rounds - now < self.head_start
+        share = (progress - warm_up) / (1 - warm_up)
+        now = min(int(share * rounds), rounds - 1)
+        is_head_start = share * rounds - now < self.head_start
         roles = [Role(slow, share, learns=not is_head_start, life=1)]
         # An exploiter with a part of the tables takes that part of its gradient steps.
         company = 1 if is_head_start else min(now + 1, self.exploiters)
@@ -79,7 +89,7 @@ class League(Options):
         for place in range(self.exploiters):
             joined = now - (now - place) % self.exploiters
             plays = joined == now if is_head_start else joined >= 0
-            age = (share * self.rounds - joined) / self.exploiters
+            age = (share * rounds - joined) / self.exploiters
             roles.append(Role(fast, age, learns=plays, life=max(joined + 1, 0)))
         hosted = settings.opponent_share if guests and not is_head_start else 0
         weights = [(1 - hosted) * role.learns / company for role in roles[1:]]

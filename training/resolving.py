@@ -46,13 +46,15 @@ def resolve(
 ) -> Config:
     """The game's default settings, overridden by `source`, and then by the last two."""
     game, overrides = game_called(game), overrides or {}
-    document = dict(source if isinstance(source, Mapping) else _read(source) if source else {})
+    document = dict(
+        source if isinstance(source, Mapping) else read_config(source) if source else {}
+    )
     if whole_number("format", document.pop("format", FORMAT), 1) > FORMAT:
         raise ValueError(f"the config has a newer format than {FORMAT}; upgrade jugurk")
     if (made_for := game_called(document.pop("game", game), imports=False)) != game:
         raise ValueError(f"the config is for {made_for}, not {game}")
     tables = _rule_tables(game, document, rules)
-    document = _values_read(document)
+    document = values_read(document)
     given = _merged({} if _is_packaged(source) else document, overrides)
 
     chosen = _merged(document, overrides)
@@ -131,13 +133,14 @@ def _league(
     """Takes `[league]` out of `chosen`. What it leaves out is as in the packaged league."""
     if (table := chosen.pop("league", None)) is None:
         return None
-    table = packaged_settings("league")["league"] | _table("league", table)
+    usual = packaged_settings("league")["league"]
+    table = usual | _table("league", table)
     if chosen.get("start_from") and "warm_up" not in (given.get("league") or {}):
         table["warm_up"] = 0
-    table["exploiter"] = _table("league.exploiter", table["exploiter"])
+    for side in ("agent", "exploiter"):
+        table[side] = usual[side] | _table(f"league.{side}", table[side])
     # A flag or a keyword holds for the agent all through the run.
-    own = _table("league.agent", table["agent"]).items()
-    table["agent"] = {name: value for name, value in own if name not in overrides}
+    table["agent"] |= {name: overrides[name] for name in table["agent"].keys() & overrides.keys()}
     return League.from_mapping(table)
 
 
@@ -191,7 +194,7 @@ def _is_packaged(source: ConfigSource | None) -> bool:
     return isinstance(source, str) and source in _packaged() and not users_path(source).is_file()
 
 
-def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
+def read_config(source: str | os.PathLike[str]) -> dict[str, Any]:
     """A file, or else one of the package's own configs by its name."""
     path, packaged = users_path(source), _packaged()
     if path.is_file() or path.name != os.fspath(source) or path.suffix:
@@ -260,10 +263,10 @@ def _weighted(first: dict[str, Any], also: list[dict[str, Any]]) -> list[dict[st
 def _table(name: str, table: object) -> dict[str, Any]:
     if not isinstance(table, Mapping):
         raise TypeError(f"{name} must be a table of options, not {table!r}")
-    return _values_read(table)
+    return values_read(table)
 
 
-def _values_read(table: Mapping[str, Any]) -> dict[str, Any]:
+def values_read(table: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _value_read(name, value) for name, value in table.items()}
 
 

@@ -99,9 +99,9 @@ def train_config(
     progress: bool = True,
     pass_on_sigterm: bool = True,
     should_stop: Callable[[], bool] = bool,
-    title: str | None = None,
+    on_progress: Callable[[float], None] = lambda _: None,
 ) -> Run:
-    """`should_stop` is asked after each update, and counts as a signal."""
+    """`on_progress` and `should_stop` are called after each update. A stop counts as a signal."""
     began, folder = time.monotonic(), RunFolder(users_path(out))
     folder.require_free(resume)
     saved = folder.saved_state(config.game)
@@ -126,9 +126,10 @@ def train_config(
             elif saved:
                 # A kill may have come between the last checkpoint's two files.
                 folder.catch_up(trainer.agents())
-        show = stack.enter_context(progress_bar(title or _title(config), progress and bool(writer)))
+        show = stack.enter_context(progress_bar(_title(config), progress and bool(writer)))
 
         def reasons(curves: dict[str, float]) -> list[bool]:
+            on_progress(trainer.progress)
             answer = callback(Report(trainer, curves)) if callback and writer else None
             is_refused = isinstance(answer, bool | np.bool_) and not answer
             return [bool(signals) or should_stop(), is_refused, time.monotonic() > deadline]

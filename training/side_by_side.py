@@ -46,7 +46,15 @@ class Supervisor:
     def train(self, config: Config, folder: Path) -> Run:
         """Begin or resume a run. One that a signal stops saves, and raises `KeyboardInterrupt`."""
         # A worker that died of SIGTERM would take the others with it before they had saved.
-        run = train_config(config, folder, True, False, not self.is_remote, self.should_stop)
+        run = train_config(
+            config,
+            folder,
+            resume=True,
+            progress=False,
+            pass_on_sigterm=not self.is_remote,
+            should_stop=self.should_stop,
+            on_progress=lambda share: self.report(share, f"training {folder.name}"),
+        )
         if run.stopped_by == "signal":
             raise KeyboardInterrupt
         return run

@@ -159,7 +159,7 @@ def test_the_leagues_tables_and_an_algorithms_options_are_axes():
     def configs(**changes):
         return [plan.config for plan in Grid(tomllib.loads(FILE.read_text()) | changes).plans]
 
-    grid = {"league": {"rounds": [2], "agent": {"slowdown": [5, 50]}}}
+    grid = {"league": {"exploiters": [2], "agent": {"slowdown": [5, 50]}}}
     leagues = [each.league for each in configs(config="league", grid=grid)]
     assert [(each.rounds, each.agent["slowdown"]) for each in leagues] == [(2, 5), (2, 50)]
     runs = configs(grid={"algorithm": [Tunable], "options.speed": [2, 3]})
@@ -297,7 +297,7 @@ def test_ray_is_asked_for_a_gpu_that_this_machine_need_not_have(
         ({"grid": {"device": ["cpu", "tpu"]}}, "device must be"),
         ({"hoards": 0.5}, "hoards must be 0"),
         ({"config": "leage"}, "did you mean 'league'"),
-        ({"grid": {"config": ["league", "self-play"], "league.rounds": [2]}}, "has no league"),
+        ({"grid": {"config": ["league", "self-play"], "league.exploiters": [2]}}, "has no league"),
         ({"grid": {"options.speed": [1, 2]}}, "has no option 'speed'"),
         ({"grid": {"rules.cards": [7]}, "evaluation": {"exact": True}}, "out of reach"),
         ({"history": 4, "evaluation": {"exact": True}}, "cannot judge a network with history"),

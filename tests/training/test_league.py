@@ -9,7 +9,7 @@ from jugurk.training import train
 from jugurk.training.folder import RunFolder
 from jugurk.training.resolving import resolve
 
-TIMETABLE = {"warm_up": 0.2, "rounds": 4, "exploiters": 2, "head_start": 0.25}
+TIMETABLE = {"warm_up": 800, "round_steps": 800, "exploiters": 2, "head_start": 0.25}
 SHORT = {"steps": 4000, "tables": 32, "batch": 128, "evaluations": 0, "league": TIMETABLE}
 
 
@@ -25,16 +25,34 @@ SHORT = {"steps": 4000, "tables": 32, "batch": 128, "evaluations": 0, "league": 
     ],
 )
 def test_the_timetable_on_paper(progress, weights, learning, lives, ages):
-    stage = resolve("jug", {"league": TIMETABLE}).stage(progress)
+    stage = resolve("jug", {"league": TIMETABLE, "steps": 4000}).stage(progress)
     assert stage.weights == weights
     assert [role.learns for role in stage.roles] == learning
     assert [role.life for role in stage.roles] == lives
     assert [role.progress for role in stage.roles][: len(ages)] == pytest.approx(ages)
 
 
+@pytest.mark.parametrize(("steps", "rounds"), [(100, 1), (1600, 1), (8800, 10)])
+def test_a_longer_run_has_more_rounds_and_a_short_one_is_mostly_warm_up(steps, rounds):
+    config = resolve("jug", {"league": TIMETABLE, "steps": steps})
+    assert max(role.life for role in config.stage(1).roles[1:]) == rounds
+    assert (config.stage(0.7).weights == [0, 0, 1]) == (steps == 100)
+
+
+def test_minutes_alone_are_the_default_runs_length(tmp_path):
+    config = RunFolder(tmp_path).config_for("jug", None, None, {"minutes": 2}, False)
+    assert (config.settings.steps, config.stage(1).roles[0].progress) == (None, 1)
+
+
+def test_a_configs_own_league_adds_to_the_packaged_one():
+    usual, own = (resolve("jug", {"league": {"agent": each}}) for each in ({}, {"trace": 0.5}))
+    assert own.league.agent == usual.league.agent | {"trace": 0.5}
+    assert own.league.agent["slowdown"] > 10
+
+
 def test_opponents_get_their_share_once_the_agent_learns():
     given = {"league": TIMETABLE, "opponents": {"liar": 1, "dumper": 3}, "opponent_share": 0.2}
-    config = resolve("jug", given)
+    config = resolve("jug", given | {"steps": 4000})
     assert config.stage(0.22).weights == [1, 0, 0, 0, 0]
     assert config.stage(0.5).weights == pytest.approx([0.4, 0.4, 0.05, 0.15, 0])
 
@@ -72,18 +90,18 @@ def test_a_flag_holds_all_through_and_exploiters_play_for_the_games_own_reward()
 
 
 def test_a_newcomer_copies_the_agent_which_stands_still_meanwhile():
-    trainer = trainer_for(jug.Rules(), "league", **SHORT | {"steps": 10**6})
+    trainer = trainer_for(jug.Rules(), "league", **SHORT)
     for _ in range(3):
         trainer.iterate()
     seen = jug.batch(16, 0, history=32).reset()
     before = policy_of(trainer).probabilities(*seen[:2])
-    trainer.steps = 200_000
+    trainer.steps = 800
     trainer._enter(trainer.config.stage(trainer.progress))
     np.testing.assert_array_equal(
         policy_of(trainer, 1).probabilities(*seen[:2], seen.history), before
     )
     for _ in range(30):
-        logged = trainer.iterate()
+        logged, trainer.steps = trainer.iterate(), 800
     assert "learners/exploiter-1/loss/value" in logged
     np.testing.assert_array_equal(policy_of(trainer).probabilities(*seen[:2]), before)
     assert not np.allclose(policy_of(trainer, 1).probabilities(*seen[:2], seen.history), before)

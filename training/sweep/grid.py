@@ -20,7 +20,7 @@ from ...evaluation.matches import MAX_GAMES, MAX_SERIES
 from ..checks import check
 from ..config import Config
 from ..exploiters.attack import Attack
-from ..resolving import _read, _values_read, resolve
+from ..resolving import read_config, values_read, resolve
 
 MAX_RUNS = 10_000
 _RULES, _CONFIG = "rules", "config"
@@ -101,8 +101,8 @@ class Grid:
     def _over(self, source: Any, document: dict[str, Any]) -> Config:
         """The sweep's own keys go over those of a config, as flags would."""
         has_league = "league" in config_document(source)
-        own = _values_read({k: v for k, v in document.items() if k not in ("format", "game")})
-        rules = _values_read(own.pop(_RULES))
+        own = values_read({k: v for k, v in document.items() if k not in ("format", "game")})
+        rules = values_read(own.pop(_RULES))
         if own.get("minutes"):
             own.setdefault("steps", None)
         config = resolve(self.game, source, rules, own)
@@ -117,7 +117,7 @@ class Grid:
 def config_document(source: Any) -> Mapping[str, Any]:
     if not isinstance(source, str | os.PathLike | Mapping):
         raise TypeError(f"config must be a file or a packaged config's name, not {source!r}")
-    return source if isinstance(source, Mapping) else _read(source)
+    return source if isinstance(source, Mapping) else read_config(source)
 
 
 def config_checksum(source: Any) -> str:

@@ -27,12 +27,12 @@ def train_and_judge(
     figures: Row = dict.fromkeys(_FIGURES)
     supervisor.begin(f"training {folder.name}")
     try:
-        run = supervisor.train(plan.config, folder)
+        run = supervisor.part(0, 0.5).train(plan.config, folder)
     except FloatingPointError:
         # That a setting diverges is a result, and no reason to stop the others.
         figures["error"] = "diverged"
     else:
-        judging = supervisor.part(0.9 if attack is None else 0.5, 1)
+        judging = supervisor.part(0.5, 1)
         figures |= {"steps_played": run.steps} | _judged(plan, attack, folder, judging)
     content = {"figures": figures, "checksum": _checksum(figures, label)}
     write_atomically(folder / RESULT_FILE, to_json("sweep-run", content, RESULT_VERSION))

@@ -73,12 +73,15 @@ class CardTask:
 
     def evaluate(self, policy: Policy, games: int, seed: int) -> dict[str, float]:
         rules = self.all_rules[0]
+        match = functools.partial(
+            play_match, policy, rules=rules, games=games, seed=seed, series=self.settings.series
+        )
         curves = {
-            f"versus/{baseline}": play_match(policy, baseline, rules, games, seed).mean_return
+            f"versus/{baseline}": match(baseline, progress=False).mean_return
             for baseline in BASELINES
             if baseline in names(rules)
         }
-        behaviour = play_match(policy, policy, rules, games, seed).behaviour
+        behaviour = match(policy, progress=False).behaviour
         return curves | {
             f"behaviour/{name}": rate for name, rate in behaviour.items() if rate is not None
         }
