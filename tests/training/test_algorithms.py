@@ -73,13 +73,21 @@ def test_it_resumes_exactly_beside_ppo_with_a_history(name, game, network, tmp_p
     assert_resumes(tmp_path, game, rules={"players": 3}, series=2, **seating, **SHORT)
 
 
+@pytest.mark.parametrize("name", OPTIONS)
+def test_it_is_a_leagues_agent(name, tmp_path):
+    run = tiny("jug", tmp_path, "league", algorithm=name, options=OPTIONS[name], evaluations=0)
+    assert run.finished
+    assert any(curve.endswith("/policy/approx_kl") for curve in run.results)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["nfsp", "rnad", "own_algorithm:QPG"])
 def test_it_learns_kuhn_poker(name, tmp_path, monkeypatch):
     pytest.importorskip("pyspiel")
     monkeypatch.syspath_prepend(ROOT / "examples")
     settings = {"steps": 150_000, "tables": 512, "batch": 1024, "minibatches": 2}
-    settings |= {"learning_rate": 0.015, "final_learning_rate": 0.005, "evaluations": 1}
+    rate = 0.03 if ":" in name else 0.015
+    settings |= {"learning_rate": rate, "final_learning_rate": rate / 3, "evaluations": 1}
     options = {"rnad": {"rounds": 2}, "own_algorithm:QPG": {"bonus": 0.2}}.get(name)
     run = training.train("kuhn_poker", tmp_path, algorithm=name, options=options, **settings)
     # Random play gives up 0.458, and the best strategy without chance 0.167.

@@ -67,18 +67,14 @@ class RNaD(Algorithm):
 
     def learn(self, decisions: Decisions, progress: float) -> dict[str, float]:
         action_values, surprises = self.judge(decisions)
-        rate, losses = (
-            self.options["rate_factor"] * self.settings.scheduled("learning_rate", progress),
-            [],
-        )
+        rate = self.options["rate_factor"] * self.settings.scheduled("learning_rate", progress)
+        losses = []
         for rows in self.minibatches(decisions.finished()):
             batch = decisions[rows]
             values, surprise = self.tensor(action_values[rows]), self.tensor(surprises[rows])
             self.policy_optimiser.minimise(self.neurd_loss(batch, values, surprise), rate)
-            offsets, value, _ = self.outputs(self.critic, batch)
-            errors = values - offsets * self.settings.action_values
-            error = errors.gather(1, self.tensor(batch.choice)[:, None])[:, 0] + surprise - value
-            losses.append(self.critic_optimiser.minimise(error.square().mean(), rate))
+            loss = self.critic_loss(batch, values + surprise[:, None])
+            losses.append(self.critic_optimiser.minimise(loss, rate))
         move_toward(self.target, self.policy, self.options["target_rate"])
         self.follow_rounds(progress)
         if (results := decisions.reward[decisions.following == GAME_OVER]).any():
@@ -99,9 +95,15 @@ class RNaD(Algorithm):
         luck = action_values[np.arange(len(decisions)), decisions.choice] - expected
         rewards = decisions.reward + decisions.transfer - penalties - luck
         values = expected - penalties
-        return action_values, lambda_returns(
-            decisions, rewards, values, self.settings.trace
-        ) - values
+        returns = lambda_returns(decisions, rewards, values, self.settings.trace)
+        return action_values, returns - values
+
+    def critic_loss(self, batch: Decisions, targets: Tensor) -> Tensor:
+        """`targets` has a column for each choice, and only the one that was made counts."""
+        offsets, value, _ = self.outputs(self.critic, batch)
+        errors = targets - offsets * self.settings.action_values
+        error = errors.gather(1, self.tensor(batch.choice)[:, None])[:, 0] - value
+        return torch.mean(error.square())
 
     def neurd_loss(self, batch: Decisions, action_values: Tensor, surprises: Tensor) -> Tensor:
         """Push each logit by its choice's advantage, however unlikely that choice is."""
@@ -110,10 +112,12 @@ class RNaD(Algorithm):
         with torch.no_grad():
             logs = logits.log_softmax(1)
             apart = torch.where(available, logs - self.tensor(batch.notes["reference"]), 0)
+            # The choice made is corrected by what followed, and the more the rarer it is.
             chances = self.tensor(batch.probabilities).gather(1, choice)
             values = action_values - self.price * apart
             values.scatter_add_(1, choice, surprises[:, None] / chances)
             advantages = values - (logs.exp() * values).sum(1, keepdim=True)
+        # An unavailable choice's logit is far below the rest, and must stay out of their mean.
         logits = logits * available
         centred = logits - logits.sum(1, keepdim=True) / available.sum(1, keepdim=True)
         may_move = available & (centred * advantages.sign() < self.options["logit_limit"])
