@@ -101,6 +101,7 @@ class RNaD(Algorithm):
     def critic_loss(self, batch: Decisions, targets: Tensor) -> Tensor:
         """`targets` has a column for each choice, and only the one that was made counts."""
         offsets, value, _ = self.outputs(self.critic, batch)
+        assert value is not None
         errors = targets - offsets * self.settings.action_values
         error = errors.gather(1, self.tensor(batch.choice)[:, None])[:, 0] - value
         return torch.mean(error.square())
