@@ -13,10 +13,10 @@ from ..agents.neural.network import Network, Outputs, Perceptron, masked, tensor
 from ..agents.neural.perceptron import Layers
 from ..common.arrays import Array
 from ..common.compiler import kernel
+from ..common.options import real_number, whole_number
 from ..envs.core.chance import branch, uniform
 from .distributed import Ranks
 from .hardware import Threads, is_compiled
-from .mistakes import Checked, checked_options
 from .optimiser import Optimiser
 from .rollout.decisions import Decisions, Widths
 from .settings import Settings
@@ -25,7 +25,7 @@ from .states import restore_attributes, state_of
 Predictor = Callable[[Decisions], Array]
 # Every checkpoint of the run holds its buffers.
 MAX_BUFFER_BYTES = 2**30
-_GIVEN = ("settings", "options", "generator", "notes", "learn")
+_GIVEN = ("settings", "options", "generator", "notes")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Setup:
         return Decisions.empty(rows, self.widths)
 
 
-class Algorithm(metaclass=Checked):
+class Algorithm(abc.ABC):
     """Subclass this: make a network `self.policy` in `__init__`, and write `learn`.
 
     Attributes are saved and restored with the run, unless their names begin with `_`.
@@ -72,13 +72,15 @@ class Algorithm(metaclass=Checked):
     """Its own options, which the setting `options` overrides."""
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {}
     """The lowest and the highest value of those options that have limits."""
+    learns_value = False
+    """Whether it trains the value of the network that is played, for the agent to report."""
     is_thread_safe = False
     """Whether several threads may call `logits` and `appraise` at once."""
     policy: Network
 
     def __init__(self, setup: Setup) -> None:
         self.settings = setup.settings
-        self.options = checked_options(self.defaults, self.ranges, setup.settings.options or {})
+        self.options = _checked_options(self.defaults, self.ranges, setup.settings.options or {})
         self.generator = np.random.default_rng(0)
         """The run seeds it anew for each batch, and PyTorch's generator too."""
         self.notes: dict[str, tuple[int, ...]] = {}
@@ -162,6 +164,22 @@ class Algorithm(metaclass=Checked):
 
     def tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self._setup.device)
+
+
+def _checked_options(
+    defaults: Mapping[str, Any], ranges: Mapping[str, tuple[float, float]], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The defaults and, over them, what was given, if it has its default's type and is in range."""
+    options = {**defaults, **given}
+    for name, default in defaults.items():
+        called, value = f"options.{name}", options[name]
+        if type(default) in (int, float) and value is not default:
+            number = whole_number if isinstance(default, int) else real_number
+            options[name] = number(called, value, *ranges.get(name, ()))
+        elif isinstance(default, bool | str) and not isinstance(value, type(default)):
+            wanted = "text" if isinstance(default, str) else "true or false"
+            raise TypeError(f"{called} must be {wanted}, not {value!r}")
+    return options
 
 
 @kernel

@@ -20,6 +20,7 @@ from .config import Config
 from .distributed import Ranks
 from .hardware import Threads, precision_for
 from .memory import widths_for
+from .mistakes import learn_checked, require_parts
 from .rollout.decisions import Decisions
 from .settings import Settings
 from .starting import load_critic, load_start
@@ -39,6 +40,7 @@ class Learner:
     ) -> None:
         self.name, self.settings = name, config.settings_of(name)
         self._config, self._task, self._ranks, self._threads = config, task, ranks, threads
+        self._kind = config.algorithm_of(name)
         sizes = task.observation_size, task.actions
         all_moves = bool(self.settings.all_moves)
         self.encoding = encoding_for(self.settings.encoding, task.name, *sizes, all_moves)
@@ -58,9 +60,9 @@ class Learner:
             new_critic=lambda: self._new_critic(generator, start),
             loss=self._config.part("loss", self.name),
         )
-        kind = self._config.algorithm_of(self.name)
         with self._blamed():
-            self.algorithm = kind(setup)
+            self.algorithm, self._has_learned = self._kind(setup), False
+            require_parts(self.algorithm)
             if not isinstance(self.algorithm.played(), Network):
                 raise TypeError("the network that is played must come from setup.new_policy()")
         owned = vars(self.algorithm).values()
@@ -87,8 +89,11 @@ class Learner:
 
     def learn(self, decisions: Decisions, progress: float) -> dict[str, float]:
         with self._blamed():
-            curves = self.algorithm.learn(decisions, progress) or {}
-            return {name: float(value) for name, value in curves.items()}
+            if self._has_learned:
+                curves = self.algorithm.learn(decisions, progress)
+            else:
+                curves, self._has_learned = learn_checked(self.algorithm, decisions, progress), True
+            return {name: float(value) for name, value in (curves or {}).items()}
 
     def is_finite(self, curves: Mapping[str, float]) -> bool:
         networks = (each for each in vars(self.algorithm).values() if isinstance(each, Network))
@@ -132,6 +137,7 @@ class Learner:
             history=settings.history,
             all_moves=bool(settings.all_moves),
             series=settings.series,
+            has_value=self._kind.learns_value,
         )
 
     def _new_policy(self, generator: torch.Generator, start: Checkpoint | None) -> Network:

@@ -49,6 +49,8 @@ class Header:
     """Whether its encoding keeps the moves that only a partner would make."""
     series: int = 1
     """The games that its history ran across in training."""
+    has_value: bool = True
+    """False if a built-in network's value was never trained."""
 
 
 @dataclass(frozen=True)

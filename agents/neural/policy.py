@@ -66,6 +66,8 @@ class NetworkPolicy:
         self, observations: Array, masks: Array, histories: Array | None = None
     ) -> Array | None:
         """The return that a built-in network expects from here, against its training opponents."""
+        if not self.checkpoint.header.has_value:
+            return None
         features = self._encoding.encoded(observations, masks)[0]
         return self._forward(features, self._latest(histories), None)[1]
 

@@ -60,6 +60,7 @@ def save_checkpoint(
         network=MLP if isinstance(network, nn.Sequential) else name_of_part(network),
         hidden=[whole_number("hidden", width, 1) for width in hidden],
         history=whole_number("history", history, 0, MAX_HISTORY),
+        has_value=False,
     )
     with own_switches(seed=0), torch.no_grad(), _in_evaluation_mode(network):
         saved = (_as_perceptron if header.network == MLP else _as_class)(network, header, encoder)

@@ -161,7 +161,7 @@ def test_the_leagues_tables_and_an_algorithms_options_are_axes():
 
     grid = {"league": {"exploiters": [2], "agent": {"slowdown": [5, 50]}}}
     leagues = [each.league for each in configs(config="league", grid=grid)]
-    assert [(each.rounds, each.agent["slowdown"]) for each in leagues] == [(2, 5), (2, 50)]
+    assert [(each.exploiters, each.agent["slowdown"]) for each in leagues] == [(2, 5), (2, 50)]
     runs = configs(grid={"algorithm": [Tunable], "options.speed": [2, 3]})
     assert [each.settings.options for each in runs] == [{"speed": 2}, {"speed": 3}]
     assert configs(game="jug", rules={}, grid={"seed": [0]})[0].league is None

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from tiny_runs import assert_same_state, collected, flags, tiny, trainer_for
+from tiny_runs import assert_same_state, collected, flags, policy_of, tiny, trainer_for
 from torch import nn
 
 from jugurk import agents, training
@@ -78,6 +78,16 @@ def test_it_is_a_leagues_agent(name, tmp_path):
     run = tiny("jug", tmp_path, "league", algorithm=name, options=OPTIONS[name], evaluations=0)
     assert run.finished
     assert any(curve.endswith("/policy/approx_kl") for curve in run.results)
+
+
+@pytest.mark.parametrize("network", ["mlp", "gru"])
+@pytest.mark.parametrize("name", ["ppo", "rnad"])
+def test_only_a_value_that_was_learned_is_reported(name, network):
+    trainer = trainer_for(agurk.Rules(), algorithm=name, network=network)
+    policy, step = policy_of(trainer), agurk.batch(tables=2, history=32).reset()
+    values = policy.values(step.observation, step.action_mask, step.history)
+    assert (values is None) == (name == "rnad")
+    assert policy.probabilities(step.observation, step.action_mask, step.history).sum() > 1.99
 
 
 @pytest.mark.slow

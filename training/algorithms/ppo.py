@@ -41,6 +41,8 @@ Step = Callable[[Array], dict[str, float]]
 
 
 class PPO(Algorithm):
+    learns_value = True
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.policy, self.critic = setup.new_policy(), setup.new_critic()

@@ -20,7 +20,7 @@ from ...evaluation.matches import MAX_GAMES, MAX_SERIES
 from ..checks import check
 from ..config import Config
 from ..exploiters.attack import Attack
-from ..resolving import read_config, values_read, resolve
+from ..resolving import read_config, resolve, values_read
 
 MAX_RUNS = 10_000
 _RULES, _CONFIG = "rules", "config"
