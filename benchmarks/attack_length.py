@@ -9,7 +9,7 @@ from jugurk.common.progress import progress_bar
 from jugurk.training.benchmark import TASKS
 from jugurk.training.benchmark.protocol import Protocol
 from jugurk.training.exploiters.attack import Attack
-from jugurk.training.side_by_side import Supervisor, Workers
+from jugurk.training.machine.side_by_side import Supervisor, Workers
 
 
 def main() -> None:

@@ -36,7 +36,7 @@ def writing(games: int) -> None:
 
 
 def cloning() -> None:
-    from jugurk.training.clone import clone
+    from jugurk.training.cloning.clone import clone
 
     print_head("game", "games", "accuracy", "baseline", "return against `heuristic`", "seconds")
     for rules in (jug.Rules(), agurk.Rules()):

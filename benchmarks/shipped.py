@@ -7,7 +7,7 @@ from ablations import SEED, shown
 from jugurk import agents
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import play_match
-from jugurk.training.resolving import resolve
+from jugurk.training.config.resolving import resolve
 
 TABLES = {
     **{f"jug-{n}": jug.Rules(players=n) for n in range(2, 6)},

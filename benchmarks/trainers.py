@@ -84,7 +84,7 @@ def _maskable_ppo(game: str) -> Any:
     from sb3_contrib import MaskablePPO
     from sb3_vector import SB3Tables
 
-    from jugurk.training.resolving import resolve
+    from jugurk.training.config.resolving import resolve
 
     settings = resolve(game).settings
     name = f"jugurk.envs:jugurk/{game.title()}-v0"

@@ -3,7 +3,7 @@
 import argparse
 
 from ..agents.neural.encoding import ENCODINGS
-from ..training.clone import Clone, clone
+from ..training.cloning.clone import Clone, clone
 from .flags import Parser, typed
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from ..common.files import users_path
 from ..envs.core.game import GAMES
-from ..training.config import PARTS, Config
-from ..training.folder import RunFolder
+from ..training.config.resolved import PARTS, Config
+from ..training.config.settings import Settings
 from ..training.league import League
 from ..training.run import Run, train_config
-from ..training.settings import Settings
+from ..training.storage.folder import RunFolder
 from ..training.tasks.hooks import HOOKS
 from ..training.tasks.poker import POKER_GAMES
 from .flags import Parser, given, typed

@@ -9,8 +9,8 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 from jugurk.agents.neural import checkpoint
 from jugurk.training import train
-from jugurk.training.resolving import resolve
-from jugurk.training.starting import shaped_like, starting_points
+from jugurk.training.config.resolving import resolve
+from jugurk.training.storage.starting import shaped_like, starting_points
 from jugurk.training.trainer import Trainer
 
 TINY = {

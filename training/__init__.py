@@ -3,14 +3,14 @@
 from ..agents.neural.network import Network
 from ..agents.neural.saving import save_checkpoint
 from .algorithm import Algorithm, Setup
-from .clone import Clone, clone
+from .cloning.clone import Clone, clone
+from .config.settings import Settings
 from .exploiters.attack import exploit
 from .exploiters.results import Exploit
-from .optimiser import move_toward
-from .returns import lambda_returns
+from .optimisers.optimiser import move_toward
 from .rollout.decisions import GAME_OVER, PENDING, Decisions
+from .rollout.returns import lambda_returns
 from .run import Report, Run, train
-from .settings import Settings
 
 __all__ = [
     "GAME_OVER",

@@ -15,12 +15,12 @@ from ..common.arrays import Array
 from ..common.compiler import kernel
 from ..common.options import real_number, whole_number
 from ..envs.core.chance import branch, uniform
-from .distributed import Ranks
-from .hardware import Threads, is_compiled
-from .optimiser import Optimiser
+from .config.settings import Settings
+from .machine.distributed import Ranks
+from .machine.hardware import Threads, is_compiled
+from .optimisers.optimiser import Optimiser
 from .rollout.decisions import Decisions, Widths
-from .settings import Settings
-from .states import restore_attributes, state_of
+from .storage.states import restore_attributes, state_of
 
 Predictor = Callable[[Decisions], Array]
 # Every checkpoint of the run holds its buffers.

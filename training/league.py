@@ -9,8 +9,8 @@ from dataclasses import MISSING
 from typing import Any, NamedTuple
 
 from ..common.options import Options, option
-from .lineups import REST, Lineup
-from .settings import RUN_WIDE, Settings
+from .config.lineups import REST, Lineup
+from .config.settings import RUN_WIDE, Settings
 
 AGENT = "agent"
 """The name of a run's learner, unless `learners` gives others."""

@@ -16,15 +16,15 @@ from ..agents.neural.policy import NetworkPolicy
 from ..agents.neural.users_network import UsersNetwork
 from ..common.arrays import Array
 from .algorithm import Algorithm, Setup
-from .config import Config
-from .distributed import Ranks
-from .hardware import Threads, precision_for
-from .memory import widths_for
-from .mistakes import learn_checked, require_parts
+from .algorithms.mistakes import learn_checked, require_parts
+from .config.memory import widths_for
+from .config.resolved import Config
+from .config.settings import Settings
+from .machine.distributed import Ranks
+from .machine.hardware import Threads, precision_for
 from .rollout.decisions import Decisions
-from .settings import Settings
-from .starting import load_critic, load_start
-from .states import prefixed, under
+from .storage.starting import load_critic, load_start
+from .storage.states import prefixed, under
 from .tasks.task import Task
 
 _LARGEST = float(np.finfo(np.float32).max)

@@ -18,13 +18,13 @@ from ..common.files import users_path
 from ..common.jobs.stopping import held_signals
 from ..common.progress import progress_bar
 from ..envs.core.game import GameRules
-from .config import Config
-from .curve_writer import CurveWriter
-from .distributed import joined
-from .folder import RunFolder
-from .hardware import device_named
-from .resolving import ConfigSource
-from .starting import shaped_like, starting_points
+from .config.resolved import Config
+from .config.resolving import ConfigSource
+from .machine.distributed import joined
+from .machine.hardware import device_named
+from .storage.curve_writer import CurveWriter
+from .storage.folder import RunFolder
+from .storage.starting import shaped_like, starting_points
 from .trainer import Trainer
 
 Reason = Literal["signal", "minutes", "callback"]

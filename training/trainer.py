@@ -8,18 +8,18 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..agents.neural.checkpoint import Checkpoint
-from ..agents.neural.network import own_switches
-from .config import Config
-from .distributed import Ranks
-from .hardware import Threads, device_named, is_compiled, threads_for
+from ..agents.neural.network import isolated_torch
+from .config.memory import require_memory
+from .config.resolved import Config
 from .league import Stage
 from .learner import Learner
-from .memory import require_memory
-from .older_runs import in_todays_layout
+from .machine.distributed import Ranks
+from .machine.hardware import Threads, device_named, is_compiled, threads_for
 from .rollout.collector import Collector
 from .rollout.decisions import Decisions
 from .rollout.rollout import Tally
-from .states import prefixed, under
+from .storage.older_runs import in_todays_layout
+from .storage.states import prefixed, under
 
 # Independent random streams of one seed.
 _WEIGHTS, _DEALS, _ACTIONS, _EVALUATION, _USERS, _LEARNING = range(6)
@@ -68,8 +68,8 @@ class Trainer:
         self._enter(stage)
         # PyTorch's own threads spin while they wait, so it has them only when asked to.
         asked = 1 if self._is_compiled else self.settings.threads or 1
-        with own_switches(asked, self._seed(_USERS, ranks.rank, self.updates)):
-            with own_switches(asked if self._parts == 1 else 1), np.errstate(all="ignore"):
+        with isolated_torch(asked, self._seed(_USERS, ranks.rank, self.updates)):
+            with isolated_torch(asked if self._parts == 1 else 1), np.errstate(all="ignore"):
                 batches, tally = self.collect(stage)
             with np.errstate(all="ignore"):
                 learned = self._learn(stage, batches)
@@ -158,7 +158,7 @@ class Trainer:
             arrays = saved.arrays | saved.group(f"rank{self.ranks.rank}")
         else:
             arrays = in_todays_layout(saved, self.learners[0], self.ranks.rank)
-        with own_switches():
+        with isolated_torch():
             for learner, life in zip(self.learners, progress.get("lives", [0]), strict=True):
                 learner.life = life
                 learner.restore(under(f"learners/{learner.name}", arrays))
@@ -180,13 +180,13 @@ class Trainer:
                 if keeps_critic:
                     # It already knows where the agent is weak, so the newcomer learns sooner.
                     critic = {k: v for k, v in last.state().items() if "critic" in k.split("/")}
-                    with own_switches():
+                    with isolated_torch():
                         learner.algorithm.restore(critic)
             learner.algorithm.settings = role.settings
 
     def _begin(self, index: int, stage: Stage, start: Checkpoint | None, *stream: int) -> None:
         learner, role = self.learners[index], stage.roles[index]
-        with own_switches(seed=self._seed(_USERS, *stream[1:])):
+        with isolated_torch(seed=self._seed(_USERS, *stream[1:])):
             learner.begin(role.settings, self._seed(*stream), start)
         # An exploiter that is there from the start has yet to copy the agent.
         learner.life = role.life if start or not index else 0

@@ -14,8 +14,8 @@ from .network import (
     Recurrent,
     Spec,
     blank_perceptron,
+    isolated_torch,
     load_arrays,
-    own_switches,
     tensors,
 )
 from .parts import imported, is_same_part, name_of_part
@@ -62,14 +62,14 @@ def forward_of(
     """The saved policy, as a function from features and histories to logits and values."""
     if users_class and not is_same_part(given := name_of_part(users_class), saved.header.network):
         raise ValueError(f"this checkpoint needs the class {saved.header.network}, not {given}")
-    with own_switches(seed=0):
+    with isolated_torch(seed=0):
         network = new_policy(saved.header, encoding, users_class, torch.Generator()).eval()
         load_policy(network, saved)
 
     def forward(
         features: Array, histories: Array | None, _available: Any
     ) -> tuple[Array, Array | None]:
-        with own_switches(), torch.no_grad():
+        with isolated_torch(), torch.no_grad():
             logits, value, _ = network.outputs(*tensors(network, features, histories))
         return logits.numpy(), None if value is None else value.numpy()
 

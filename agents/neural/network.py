@@ -175,7 +175,7 @@ def tensors(network: Network, features: Array, history: Array | None) -> tuple[T
 
 
 @contextlib.contextmanager
-def own_switches(threads: int = 1, seed: int | None = None) -> Iterator[None]:
+def isolated_torch(threads: int = 1, seed: int | None = None) -> Iterator[None]:
     """Set aside the caller's global switches of PyTorch and, given a seed, its generators.
 
     With one thread PyTorch starts no pool, which would spin on a busy machine and hang in a fork.

@@ -20,7 +20,7 @@ from ..contract import sample_rows
 from .building import new_policy
 from .checkpoint import MLP, Checkpoint, Header, layout_name, network_arrays
 from .encoding import ENCODINGS, Encoding, encoding_for
-from .network import array_of, load_arrays, own_switches
+from .network import array_of, isolated_torch, load_arrays
 from .parts import blamed, name_of_part
 from .policy import NetworkPolicy, policy_of
 from .users_network import UsersNetwork
@@ -62,7 +62,7 @@ def save_checkpoint(
         history=whole_number("history", history, 0, MAX_HISTORY),
         has_value=False,
     )
-    with own_switches(seed=0), torch.no_grad(), _in_evaluation_mode(network):
+    with isolated_torch(seed=0), torch.no_grad(), _in_evaluation_mode(network):
         saved = (_as_perceptron if header.network == MLP else _as_class)(network, header, encoder)
         users_class = None if header.network == MLP else type(network)
         _require_same_play(network, policy_of(saved, rules, network=users_class), rules, encoder)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ...common.arrays import Array
-from .network import Network, Outputs, Spec, load_arrays, own_switches, state_arrays
+from .network import Network, Outputs, Spec, isolated_torch, load_arrays, state_arrays
 from .parts import blamed
 
 _PROBE_ROWS = 16
@@ -59,7 +59,7 @@ class UsersNetwork(Network):
 
     def fingerprint(self) -> Array:
         """The module's logits for fixed inputs, by which a checkpoint knows its class again."""
-        with own_switches(seed=0), torch.no_grad():
+        with isolated_torch(seed=0), torch.no_grad():
             logits = self.eval().outputs(*self._probe()).logits - self.first_logits
         return logits.cpu().numpy()
 
@@ -69,7 +69,7 @@ class UsersNetwork(Network):
             if not isinstance(value, Tensor) or value.is_sparse or value.is_complex():
                 raise ValueError(f"{self._part} cannot be saved: {name} is no plain, real tensor")
         trial = self._another(seed=2)
-        with own_switches(seed=0), torch.no_grad():
+        with isolated_torch(seed=0), torch.no_grad():
             trial.train().outputs(*self._probe())
         if not _are_alike(trial.copy().fingerprint(), trial.fingerprint()):
             raise ValueError(
@@ -99,7 +99,7 @@ class UsersNetwork(Network):
             )
 
     def _another(self, seed: int = 1) -> "UsersNetwork":
-        with own_switches(seed=seed):
+        with isolated_torch(seed=seed):
             return UsersNetwork(*self._arguments)
 
     def _probe(self, rows: int = _PROBE_ROWS) -> tuple[Tensor, Tensor | None]:

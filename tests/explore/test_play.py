@@ -12,7 +12,7 @@ import pytest
 from jugurk.cli.main import main
 from jugurk.envs import jug
 from jugurk.explore import Position, Replay
-from jugurk.training.imitation import imitate
+from jugurk.training.cloning.imitation import imitate
 
 COMMAND = [sys.executable, "-m", "jugurk.cli", "play", "jug", "--against", "random"]
 

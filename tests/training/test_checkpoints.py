@@ -17,7 +17,7 @@ from jugurk.agents.neural import checkpoint
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import play_match
 from jugurk.training import train
-from jugurk.training.resolving import resolve
+from jugurk.training.config.resolving import resolve
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "tests" / "samples" / "run-1"

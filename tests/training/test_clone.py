@@ -14,8 +14,9 @@ from jugurk.envs.core.replay import VISITOR, Move, Replay
 from jugurk.evaluation import write_dataset
 from jugurk.evaluation.datasets.reading import Rows, Selection
 from jugurk.evaluation.datasets.replays import dataset_from_replays
-from jugurk.training import exploit, fitting, train
-from jugurk.training.clone import _credit, clone
+from jugurk.training import exploit, train
+from jugurk.training.cloning import fitting
+from jugurk.training.cloning.clone import _credit, clone
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SHORT = agurk.Rules(players=2, cards=5, rounds=1)

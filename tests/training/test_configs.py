@@ -10,8 +10,8 @@ from tiny_runs import flags
 from jugurk.cli.main import main
 from jugurk.training import Settings
 from jugurk.training.algorithms.ppo import CURVES
-from jugurk.training.checks import check
-from jugurk.training.resolving import resolve
+from jugurk.training.config.checks import check
+from jugurk.training.config.resolving import resolve
 
 ROOT = Path(__file__).parents[2]
 CLEAN = "learning_rate = 5e-4\nsteps = 2e6\n\n[rules]\nplayers = 3\n"

@@ -7,9 +7,9 @@ import torch
 from tiny_runs import trainer_for
 from torch import nn
 
-from jugurk.agents.neural.network import own_switches
+from jugurk.agents.neural.network import isolated_torch
 from jugurk.envs import jug
-from jugurk.training import distributed, hardware
+from jugurk.training.machine import distributed, hardware
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_auto_keeps_the_compiled_kernels_on_a_machine_with_a_gpu():
 
 
 def test_a_run_seeds_its_own_gpu_and_leaves_the_current_one_as_it_was(gpus):
-    with distributed.joined(torch.device("cuda", 1)), own_switches(seed=3):
+    with distributed.joined(torch.device("cuda", 1)), isolated_torch(seed=3):
         assert gpus == [1]
     assert torch.cuda.current_device() == 0
 

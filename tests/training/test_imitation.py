@@ -7,8 +7,8 @@ from jugurk import agents
 from jugurk.agents.neural.policy import policy_of
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.tables import Tables
-from jugurk.training import fitting
-from jugurk.training.imitation import imitate
+from jugurk.training.cloning import fitting
+from jugurk.training.cloning.imitation import imitate
 
 SHORT = agurk.Rules(players=2, cards=5, rounds=1)
 

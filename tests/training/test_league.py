@@ -6,8 +6,8 @@ from tiny_runs import TINY, assert_same_state, curves, policy_of, tiny, trainer_
 
 from jugurk.envs import agurk, jug
 from jugurk.training import train
-from jugurk.training.folder import RunFolder
-from jugurk.training.resolving import resolve
+from jugurk.training.config.resolving import resolve
+from jugurk.training.storage.folder import RunFolder
 
 TIMETABLE = {"warm_up": 800, "round_steps": 800, "exploiters": 2, "head_start": 0.25}
 SHORT = {"steps": 4000, "tables": 32, "batch": 128, "evaluations": 0, "league": TIMETABLE}

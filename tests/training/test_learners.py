@@ -13,7 +13,7 @@ from jugurk import agents
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import play_match
 from jugurk.training import GAME_OVER, train
-from jugurk.training.resolving import resolve
+from jugurk.training.config.resolving import resolve
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SHORT = {"steps": 2500, "tables": 32, "batch": 200, "evaluations": 1}

@@ -12,7 +12,7 @@ from jugurk.training import Decisions, Settings, move_toward
 from jugurk.training.algorithms.minibatch import Coefficients, minibatch
 from jugurk.training.algorithms.ppo import explained_variance, loss_terms, targets_for
 from jugurk.training.algorithms.ppo_compiled import Gradients
-from jugurk.training.optimiser import Optimiser
+from jugurk.training.optimisers.optimiser import Optimiser
 from jugurk.training.rollout.decisions import Widths
 
 LN2 = math.log(2)

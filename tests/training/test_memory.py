@@ -21,8 +21,8 @@ from jugurk.envs.core.fields import Field, record_type
 from jugurk.envs.core.game import GAMES, Game, GameRules
 from jugurk.envs.core.tables import Opening, Tables
 from jugurk.evaluation import play_match
-from jugurk.training.checks import check
-from jugurk.training.resolving import resolve
+from jugurk.training.config.checks import check
+from jugurk.training.config.resolving import resolve
 
 ACTIONS, WAIT, FIRST_SUIT, WAITS = 200, 0, 196, 4
 

@@ -15,7 +15,7 @@ from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import play_match
 from jugurk.training import train
-from jugurk.training.resolving import resolve
+from jugurk.training.config.resolving import resolve
 
 SHORT = {"steps": 1500, "tables": 32, "batch": 100, "evaluations": 0}
 

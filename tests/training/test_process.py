@@ -20,7 +20,8 @@ from jugurk.agents.neural import checkpoint
 from jugurk.cli import train as command
 from jugurk.cli.main import main
 from jugurk.envs import jug
-from jugurk.training import Settings, hardware, train
+from jugurk.training import Settings, train
+from jugurk.training.machine import hardware
 from jugurk.training.tasks.card_task import CardTask
 from jugurk.training.trainer import Trainer
 

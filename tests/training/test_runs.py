@@ -27,7 +27,7 @@ from jugurk.cli.main import main
 from jugurk.envs import jug
 from jugurk.evaluation import play_match
 from jugurk.training import train
-from jugurk.training.folder import RunFolder
+from jugurk.training.storage.folder import RunFolder
 from jugurk.training.trainer import Trainer
 
 LONG = {"steps": 120_000, "save_seconds": 0.1}

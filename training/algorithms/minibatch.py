@@ -14,8 +14,8 @@ from ...agents.neural.parts import blamed
 from ...common.arrays import Array
 from ...common.options import whole_number
 from ...envs.core.cards import CARDS
+from ..config.settings import MAX_WIDTH, Settings
 from ..rollout.decisions import Widths
-from ..settings import MAX_WIDTH, Settings
 
 POLICY_CURVES = (
     "loss/policy",

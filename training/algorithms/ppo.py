@@ -16,10 +16,10 @@ from ...agents.neural.network import Perceptron, masked, state_arrays
 from ...common.arrays import Array
 from ...common.compiler import kernel
 from ..algorithm import Algorithm, Setup
-from ..hardware import is_compiled
-from ..optimiser import move_toward
+from ..machine.hardware import is_compiled
+from ..optimisers.optimiser import move_toward
 from ..rollout.decisions import GAME_OVER, PENDING, Decisions
-from ..states import prefixed, under
+from ..storage.states import prefixed, under
 from .minibatch import (
     POLICY_CURVES,
     VALUE_CURVE,

@@ -18,10 +18,10 @@ from ...common.jobs.engines import Engine, check_engine
 from ...common.jobs.folder import JobFolder
 from ...common.progress import progress_bar
 from ...evaluation.exploit_files import stored_origin
+from ..config.resolving import ConfigSource
 from ..exploiters.attack import job_path
 from ..exploiters.results import UnsavedResults
-from ..resolving import ConfigSource
-from ..side_by_side import Supervisor, Workers
+from ..machine.side_by_side import Supervisor, Workers
 from .method import FEWEST_SEEDS, Method
 from .plot import plot_benchmark
 from .protocol import TASKS, Protocol

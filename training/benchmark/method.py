@@ -14,10 +14,10 @@ from ...common.files import write_atomically
 from ...common.options import whole_number
 from ...evaluation.exploit_files import stored_origin
 from ...evaluation.intervals import TAIL
-from ..checks import check
-from ..config import Config
-from ..resolving import ConfigSource, resolve
-from ..side_by_side import Supervisor, Workers
+from ..config.checks import check
+from ..config.resolved import Config
+from ..config.resolving import ConfigSource, resolve
+from ..machine.side_by_side import Supervisor, Workers
 from ..sweep.grid import config_checksum, plain, require_solvable
 from .protocol import Protocol
 

@@ -16,9 +16,9 @@ from ...common.compiler import kernel
 from ...envs import jug
 from ...envs.core.tables import Tables
 from ...envs.jug.rules import CALL_EXTRA, DRAW
-from ..hardware import precision_for
-from ..settings import Settings
-from ..soap import Soap
+from ..config.settings import Settings
+from ..machine.hardware import precision_for
+from ..optimisers.soap import Soap
 from .starts import deal_large_hands
 
 HIDDEN = (128, 128, 128)

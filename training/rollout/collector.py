@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...common.arrays import Array
-from ..hardware import Threads
+from ..config.lineups import SeatingPlan
 from ..learner import Learner
-from ..lineups import SeatingPlan
+from ..machine.hardware import Threads
 from ..tasks.task import Task
 from .accounts import NO_ROW
 from .decisions import Decisions, capacity

@@ -10,9 +10,9 @@ from ...agents.neural.encoding import CHOICE_TYPE
 from ...agents.neural.perceptron import softmax
 from ...common.arrays import Array
 from ...common.compiler import kernel
+from ..config.lineups import SeatingPlan
 from ..learner import Learner
-from ..lineups import SeatingPlan
-from ..states import prefixed, under
+from ..storage.states import prefixed, under
 from ..tasks.task import Task
 from .accounts import NO_ROW, Accounts, Outcomes, link, pass_on, pay_teams, settle
 from .decisions import GAME_OVER, PENDING, Decisions, capacity

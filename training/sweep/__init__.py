@@ -13,8 +13,8 @@ from ...common.files import users_path, write_atomically
 from ...common.jobs.engines import Engine, check_engine
 from ...common.jobs.folder import JobFolder
 from ...common.progress import progress_bar
-from ..resolving import packaged_settings
-from ..side_by_side import Supervisor, Workers
+from ..config.resolving import packaged_settings
+from ..machine.side_by_side import Supervisor, Workers
 from .grid import Grid, plain
 from .plot import plot_sweep
 from .point import RESULT_FILE, RESULT_VERSION, read_result, train_and_judge

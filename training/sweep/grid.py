@@ -17,10 +17,10 @@ from ...common.options import Options, option, word
 from ...envs.core.game import game_named
 from ...evaluation.exact import SOLVERS
 from ...evaluation.matches import MAX_GAMES, MAX_SERIES
-from ..checks import check
-from ..config import Config
+from ..config.checks import check
+from ..config.resolved import Config
+from ..config.resolving import read_config, resolve, values_read
 from ..exploiters.attack import Attack
-from ..resolving import read_config, resolve, values_read
 
 MAX_RUNS = 10_000
 _RULES, _CONFIG = "rules", "config"

@@ -12,7 +12,7 @@ from ...common.jobs.folder import JobFolder
 from ...evaluation import exact_best_response, play_match
 from ...evaluation.behaviour import BEHAVIOUR
 from ..exploiters.attack import Attack
-from ..side_by_side import Supervisor, Workers
+from ..machine.side_by_side import Supervisor, Workers
 from .grid import Plan
 
 RESULT_FILE = "result.json"

@@ -20,8 +20,8 @@ from ...envs.core.history import checked_length
 from ...envs.core.state import seat_at
 from ...envs.core.tables import Opening, Tables
 from ...evaluation import play_match
+from ..config.settings import MAX_SERIES, Settings
 from ..rollout.decisions import Decisions, mark_available
-from ..settings import MAX_SERIES, Settings
 from .hooks import HOOKS, Hooks
 from .shaping import Shaping, Steps
 from .task import Outcome, Reader

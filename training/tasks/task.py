@@ -7,8 +7,8 @@ import numpy as np
 from ...agents.contract import Policy
 from ...agents.neural.encoding import Encoding
 from ...common.arrays import Array
+from ..config.settings import Settings
 from ..rollout.decisions import Decisions, Widths
-from ..settings import Settings
 
 
 class Outcome(NamedTuple):

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from .config import PARTS, Config
-from .starting import shaped_like, starting_points
-from .trainer import Trainer
+from ..storage.starting import shaped_like, starting_points
+from ..trainer import Trainer
+from .resolved import PARTS, Config
 
 
 def check(config: Config, varied: Collection[str] | None = None) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from llvmlite.binding import get_host_cpu_features
 
-from ..agents.neural.network import Perceptron
-from .settings import Settings
+from ...agents.neural.network import Perceptron
+from ..config.settings import Settings
 
 Result = TypeVar("Result")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, distributed
 
-from ..common.arrays import Array
+from ...common.arrays import Array
 from .hardware import Threads, shares_a_gpu
 
 

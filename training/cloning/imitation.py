@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..agents.contract import sampled
-from ..agents.loop import GameLoop, Moves, Watcher
-from ..agents.neural.checkpoint import Checkpoint
-from ..agents.registry import AgentSpec, make
-from ..agents.schedule import Schedule
-from ..agents.search import Search
-from ..common.arrays import Array
-from ..common.options import whole_number
-from ..envs.core.game import GameRules
+from ...agents.contract import sampled
+from ...agents.loop import GameLoop, Moves, Watcher
+from ...agents.neural.checkpoint import Checkpoint
+from ...agents.registry import AgentSpec, make
+from ...agents.schedule import Schedule
+from ...agents.search import Search
+from ...common.arrays import Array
+from ...common.options import whole_number
+from ...envs.core.game import GameRules
 from .fitting import MAX_DECISIONS, Examples, Student
 
 _DECISIONS = 100_000

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..agents.neural.network import array_of
-from ..common.arrays import Array
-from ..common.options import one_of
-from .distributed import Ranks
+from ...agents.neural.network import array_of
+from ...common.arrays import Array
+from ...common.options import one_of
+from ..machine.distributed import Ranks
 from .soap import Soap
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..agents.neural.network import Network
-from .algorithm import Algorithm
-from .rollout.decisions import Decisions
-from .states import made_in_advance
+from ...agents.neural.network import Network
+from ..algorithm import Algorithm
+from ..rollout.decisions import Decisions
+from ..storage.states import made_in_advance
 
 
 def require_parts(algorithm: Algorithm) -> None:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.registry import name_of
-from ..agents.seating import NOBODY
-from ..common.arrays import Array
-from ..common.options import real_number, suggestion, whole_number
-from ..envs.core.game import GameRules
+from ...agents.registry import name_of
+from ...agents.seating import NOBODY
+from ...common.arrays import Array
+from ...common.options import real_number, suggestion, whole_number
+from ...envs.core.game import GameRules
 
 MAX_LINEUPS = 100
 REST = "..."

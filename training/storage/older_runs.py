@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.neural.checkpoint import Checkpoint
-from ..common.arrays import Array
-from .config import Config
-from .learner import Learner
+from ...agents.neural.checkpoint import Checkpoint
+from ...common.arrays import Array
+from ..config.resolved import Config
+from ..learner import Learner
 from .states import prefixed
 
 _NETWORKS = {"learner": "policy", "critic": "critic", "magnet": "magnet", "policy": "average"}

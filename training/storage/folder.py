@@ -8,14 +8,14 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ..agents.neural import checkpoint
-from ..agents.neural.checkpoint import AGENT_FILE, BUILT_IN_NETWORKS, Checkpoint
-from ..common.files import write_atomically
-from ..common.jobs.folder import JobFolder
-from ..envs.core.game import GameRules
-from .config import PARTS, Config
+from ...agents.neural import checkpoint
+from ...agents.neural.checkpoint import AGENT_FILE, BUILT_IN_NETWORKS, Checkpoint
+from ...common.files import write_atomically
+from ...common.jobs.folder import JobFolder
+from ...envs.core.game import GameRules
+from ..config.resolved import PARTS, Config
+from ..config.resolving import ConfigSource, resolve, usual_config
 from .older_runs import config_of
-from .resolving import ConfigSource, resolve, usual_config
 from .starting import SHAPES, with_shapes
 
 _LIBRARIES = ("jugurk", "torch", "numpy", "numba", "safetensors")

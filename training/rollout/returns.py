@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..common.arrays import Array
-from ..common.compiler import kernel
-from .rollout.decisions import GAME_OVER, PENDING, Decisions
+from ...common.arrays import Array
+from ...common.compiler import kernel
+from .decisions import GAME_OVER, PENDING, Decisions
 
 
 def lambda_returns(

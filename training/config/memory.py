@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..agents.neural.checkpoint import MAX_BYTES, MLP
-from ..agents.neural.encoding import Encoding
-from ..agents.neural.summary import SUMMARIES
-from .rollout.decisions import Widths, capacity
+from ...agents.neural.checkpoint import MAX_BYTES, MLP
+from ...agents.neural.encoding import Encoding
+from ...agents.neural.summary import SUMMARIES
+from ..rollout.decisions import Widths, capacity
+from ..tasks.task import Task
 from .settings import Settings
-from .tasks.task import Task
 
 MAX_RUN_BYTES = 16 * 2**30
 # Saving holds the arrays, their joined copies and the file's bytes at once.

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..agents.neural.network import array_of, load_arrays, state_arrays
-from ..common.arrays import Array
-from .optimiser import Optimiser, load_moments, moments_of
-from .rollout.decisions import Decisions
+from ...agents.neural.network import array_of, load_arrays, state_arrays
+from ...common.arrays import Array
+from ..optimisers.optimiser import Optimiser, load_moments, moments_of
+from ..rollout.decisions import Decisions
 
 _OPTIMISERS = (Optimiser, torch.optim.Optimizer)
 _FILLED_IN_PLACE = (nn.Module, *_OPTIMISERS, Decisions, nn.Parameter)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ..agents.neural.checkpoint import AGENT_FILE, Checkpoint
-from ..agents.neural.policy import policy_of
-from ..common.arrays import Array
-from ..common.documents import RESULTS_FILE, to_json
-from ..common.files import users_path, write_atomically
-from ..common.jobs.folder import JobFolder
-from ..common.options import whole_number
-from ..common.progress import progress_bar
-from ..evaluation.datasets.reading import Rows, Selection
-from ..evaluation.intervals import rate_interval
+from ...agents.neural.checkpoint import AGENT_FILE, Checkpoint
+from ...agents.neural.policy import policy_of
+from ...common.arrays import Array
+from ...common.documents import RESULTS_FILE, to_json
+from ...common.files import users_path, write_atomically
+from ...common.jobs.folder import JobFolder
+from ...common.options import whole_number
+from ...common.progress import progress_bar
+from ...evaluation.datasets.reading import Rows, Selection
+from ...evaluation.intervals import rate_interval
 from .fitting import MAX_DECISIONS, Examples, Student
 
 FEWEST_GAMES = 10

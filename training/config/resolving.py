@@ -7,18 +7,18 @@ from collections.abc import Mapping
 from importlib import resources
 from typing import Any, TypeAlias
 
-from ..agents.ladder import LADDER
-from ..agents.neural.checkpoint import GRU
-from ..agents.neural.parts import name_of_part
-from ..agents.registry import name_of
-from ..common.files import read_toml, users_path
-from ..common.options import suggestion, whole_number, word
-from ..envs.core.game import GAMES, GameRules, game_named
-from .config import FORMAT, NONE, PARTS, WEIGHT, Config
-from .league import League
+from ...agents.ladder import LADDER
+from ...agents.neural.checkpoint import GRU
+from ...agents.neural.parts import name_of_part
+from ...agents.registry import name_of
+from ...common.files import read_toml, users_path
+from ...common.options import suggestion, whole_number, word
+from ...envs.core.game import GAMES, GameRules, game_named
+from ..league import League
+from ..tasks.poker import POKER_GAMES
 from .lineups import MAX_LINEUPS, Lineup
+from .resolved import FORMAT, NONE, PARTS, WEIGHT, Config
 from .settings import RUN_WIDE, Settings
-from .tasks.poker import POKER_GAMES
 
 MAX_RULE_SETS = 100
 MAX_LEARNERS = 32

@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from ..agents.neural.checkpoint import BUILT_IN_NETWORKS, GRU, MLP
-from ..common.options import Options, option, real_number, suggestion, word
-from ..envs.batch import MAX_THREADS
-from ..envs.core.history import MAX_HISTORY
-from ..envs.core.tables import MAX_TABLES
-from .algorithms import BUILT_IN
-from .tasks.hooks import HOOKS
+from ...agents.neural.checkpoint import BUILT_IN_NETWORKS, GRU, MLP
+from ...common.options import Options, option, real_number, suggestion, word
+from ...envs.batch import MAX_THREADS
+from ...envs.core.history import MAX_HISTORY
+from ...envs.core.tables import MAX_TABLES
+from ..algorithms import BUILT_IN
+from ..tasks.hooks import HOOKS
 
 MAX_BATCH = 4_000_000
 MAX_WIDTH = 4096

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import agents
-from ..agents.neural import checkpoint
-from ..agents.neural.building import load_policy
-from ..agents.neural.checkpoint import BUILT_IN_NETWORKS, MLP, Checkpoint
-from ..agents.neural.network import Network, Perceptron, load_arrays
-from ..agents.neural.parts import is_same_part
-from ..common.arrays import Array
-from ..common.files import users_path
-from ..common.options import word
-from .config import Config
-from .rollout.decisions import Widths
-from .settings import Settings
+from ... import agents
+from ...agents.neural import checkpoint
+from ...agents.neural.building import load_policy
+from ...agents.neural.checkpoint import BUILT_IN_NETWORKS, MLP, Checkpoint
+from ...agents.neural.network import Network, Perceptron, load_arrays
+from ...agents.neural.parts import is_same_part
+from ...common.arrays import Array
+from ...common.files import users_path
+from ...common.options import word
+from ..config.resolved import Config
+from ..config.settings import Settings
+from ..rollout.decisions import Widths
 
 SHAPES = ("network", "encoding", "hidden", "critic_hidden", "history")
 """The settings that a checkpoint decides."""

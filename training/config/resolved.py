@@ -9,20 +9,20 @@ from typing import Any
 
 import tomli_w
 
-from ..agents.neural.checkpoint import MLP
-from ..agents.neural.parts import imported
-from ..agents.neural.summary import SUMMARIES
-from ..common.arrays import Array
-from ..common.options import Options, suggestion
-from ..envs.core.game import GameRules
-from . import algorithms
-from .algorithm import Algorithm
-from .league import AGENT, League, Role, Stage
+from ...agents.neural.checkpoint import MLP
+from ...agents.neural.parts import imported
+from ...agents.neural.summary import SUMMARIES
+from ...common.arrays import Array
+from ...common.options import Options, suggestion
+from ...envs.core.game import GameRules
+from .. import algorithms
+from ..algorithm import Algorithm
+from ..league import AGENT, League, Role, Stage
+from ..tasks.card_task import CardTask
+from ..tasks.poker import PokerTask
+from ..tasks.task import Task
 from .lineups import REST, Lineup, SeatingPlan
 from .settings import Settings
-from .tasks.card_task import CardTask
-from .tasks.poker import PokerTask
-from .tasks.task import Task
 
 FORMAT = 2
 PARTS = ("algorithm", "network", "loss", "shaping", "callback")

@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..agents.neural.checkpoint import Checkpoint, Header, layout_name, network_arrays
-from ..agents.neural.encoding import ENCODINGS, NEVER, encoding_for
-from ..agents.neural.network import Perceptron, blank_perceptron, masked, own_switches
-from ..agents.neural.summary import SUMMARIES
-from ..common.arrays import Array
-from ..common.compiler import kernel
-from ..common.options import one_of, whole_number, word
-from ..envs.core.game import GameRules, game_of
-from ..envs.core.history import checked_length
-from .soap import Soap
+from ...agents.neural.checkpoint import Checkpoint, Header, layout_name, network_arrays
+from ...agents.neural.encoding import ENCODINGS, NEVER, encoding_for
+from ...agents.neural.network import Perceptron, blank_perceptron, isolated_torch, masked
+from ...agents.neural.summary import SUMMARIES
+from ...common.arrays import Array
+from ...common.compiler import kernel
+from ...common.options import one_of, whole_number, word
+from ...envs.core.game import GameRules, game_of
+from ...envs.core.history import checked_length
+from ..optimisers.soap import Soap
 
 MAX_DECISIONS = 2_000_000
 MAX_WIDTH = 4096
@@ -95,7 +95,7 @@ class Student:
         minibatch = int(np.clip(len(examples.targets) // 16, 32, _LARGEST_MINIBATCH))
         updates = max(_EPOCHS * len(examples.targets) // minibatch, _FEWEST_UPDATES)
         batches = _minibatches(examples, minibatch, generator)
-        with own_switches():
+        with isolated_torch():
             network = blank_perceptron(
                 examples.features.shape[1], self.hidden, self.encoding.choices
             )

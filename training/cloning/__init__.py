@@ -1,0 +1,1 @@
+"""Networks that imitate an agent, or the rows of a dataset."""

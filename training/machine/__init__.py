@@ -1,0 +1,1 @@
+"""Where a run works: devices, threads, ranks and workers."""

@@ -1,0 +1,1 @@
+"""How networks follow their gradients."""
