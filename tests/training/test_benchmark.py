@@ -10,10 +10,11 @@ import tiny_runs
 from jugurk.cli.main import main
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import exact_best_response, play_match
-from jugurk.training import Settings, resolving
+from jugurk.training import Settings
 from jugurk.training.benchmark import TASKS, load_benchmark, plot_benchmark, protocol, run_benchmark
 from jugurk.training.benchmark.method import _over_seeds
 from jugurk.training.benchmark.protocol import Protocol
+from jugurk.training.config import resolving
 from jugurk.training.exploiters.attack import Attack
 from jugurk.training.trainer import Trainer
 
