@@ -1,17 +1,28 @@
 """The game of counts against the real rules, and the league from end to end."""
 
+import shlex
+
 import numpy as np
 import pytest
+import torch
+from tiny_runs import curves
 
 from jugurk import agents
+from jugurk.agents.neural import checkpoint
+from jugurk.cli.main import main
 from jugurk.envs import jug
 from jugurk.envs.core.cards import ALL_RANKS, CARDS, RANKS
 from jugurk.envs.core.tables import Tables
 from jugurk.envs.jug.rules import ACCEPT
 from jugurk.evaluation import play_match
-from jugurk.training.jug import counts
-from jugurk.training.jug.__main__ import main
+from jugurk.training import train
+from jugurk.training.config.resolving import resolve
+from jugurk.training.jug import counts, distil, league
 from jugurk.training.jug.starts import deal_large_hands
+from jugurk.training.machine.distributed import Ranks
+from jugurk.training.trainer import Trainer
+
+CONFIG = "jug-2-tabular"
 
 
 def test_the_counts_after_an_answer_are_those_of_the_real_game():
@@ -92,18 +103,6 @@ def test_the_shipped_agent_answers_a_repeated_claim_as_it_does_a_first():
     assert np.mean(distances) < 0.05
 
 
-@pytest.mark.slow
-def test_a_short_league_gives_a_network_that_plays_well(tmp_path, capsys):
-    main([str(out := tmp_path / "agent.safetensors"), "--rounds", "2", "--games", "12000"])
-    assert capsys.readouterr().out.count("a new exploiter gains") == 3
-    assert play_match(out, "random", jug.Rules(), games=500, seed=1).mean_return > 0.9
-    assert play_match(out, "heuristic", jug.Rules(), games=2000, seed=1).mean_return > -0.5
-    before = out.read_bytes()
-    with pytest.raises(SystemExit):
-        main([str(out)])
-    assert out.read_bytes() == before
-
-
 def test_the_shipped_agent_values_positions_as_its_games_turn_out():
     rules = jug.Rules()
     agent, tables = agents.make("trained", rules, 1), Tables(rules, 3000, seed=1)
@@ -118,3 +117,69 @@ def test_the_shipped_agent_values_positions_as_its_games_turn_out():
     returns = tables.states["rewards"][played, seats]
     assert np.polyfit(values, returns, 1)[0] == pytest.approx(1, abs=0.15)
     assert tables.states["truncated"].mean() < 0.02
+
+
+@pytest.mark.slow
+def test_a_short_run_closes_its_leaks_and_comes_near_the_heuristic(tmp_path):
+    sizes = {"steps": 6400, "evaluations": 0, "options": {"rounds": 2, "games": 8000}}
+    run = train("jug", tmp_path / "run", CONFIG, progress=False, **sizes)
+    first, _, last = (gain for _, gain in curves(run.folder)["tabular/exploiter_gain"])
+    assert last < min(first, 0.2)
+    assert run.results["tabular/moves_that_differ"] < 0.12
+    assert play_match(run, "heuristic", jug.Rules(), games=2000, seed=1).mean_return > -0.2
+
+
+@pytest.mark.slow
+def test_the_agent_is_the_same_however_the_work_is_cut_and_wherever_it_stops(
+    tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(league, "_COPYING_TABLES", 256)
+    words = ["train", "jug", "--out", str(tmp_path / "run"), "--config", CONFIG, "--steps", "640"]
+    words += ["--evaluations", "0", "--hidden", "8", "--options", "rounds=2", "games=100"]
+    main([*words, "--minutes", "1e-9"])
+    assert main(shlex.split(capsys.readouterr().out.split("To continue: jugurk")[1])) == 0
+
+    monkeypatch.setattr(league, "_GAMES_IN_A_PIECE", 3)
+    monkeypatch.setattr(league, "_COPYING_STEPS_IN_A_PIECE", 1)
+    monkeypatch.setattr(distil, "_GAMES_IN_A_PIECE", 2)
+    config = resolve("jug", tmp_path / "run" / "config.toml", None, {"steps": 64 * 400})
+    trainer, gains = Trainer(config, {}), []
+    kinds = [getattr(each, "func", each).__name__ for each in trainer.learners[0].algorithm._pieces]
+    yet_to_stop_in = {"_copy_guest", "_measure", "_fit"}
+    while trainer.progress < 1:
+        gains += [each for name, each in trainer.iterate().items() if name.endswith("gain")]
+        done = trainer.learners[0].algorithm.pieces_done
+        if 0 < done < len(kinds) and kinds[done - 1] == kinds[done] in yet_to_stop_in:
+            yet_to_stop_in.remove(kinds[done])
+            saved, trainer = trainer.snapshot(), Trainer(config, {})
+            trainer.restore(saved)
+    assert not yet_to_stop_in
+
+    wanted = checkpoint.load(tmp_path / "run", "jug").arrays
+    np.testing.assert_equal(trainer.agents()["."].arrays, wanted)
+    logged = [gain for _, gain in curves(tmp_path / "run")["tabular/exploiter_gain"]]
+    assert gains == pytest.approx(logged)
+
+
+@pytest.mark.parametrize(
+    ("rules", "settings", "cause"),
+    [
+        ({"players": 3}, {}, "rules.players must be 2, not 3"),
+        ({}, {"opponents": ["random"]}, "opponents must be"),
+        ({}, {"entropy": 0.1}, "entropy must be"),
+        ({}, {"tables": 8}, "tables must be 64"),
+        ({}, {"steps": 100}, "steps must be at least 640"),
+        ({}, {"steps": None, "minutes": 1}, "steps must be at least 640"),
+        ({}, {"threads": 2}, "threads must be 1"),
+        ({}, {"lineups": [["agent", "random"]]}, "no league or lineups"),
+        ({}, {"options.games": 10**7}, "options.games must be from 16"),
+    ],
+)
+def test_what_it_does_not_serve_is_refused_by_name(rules, settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        Trainer(resolve("jug", CONFIG, rules, settings), {})
+
+
+def test_several_ranks_are_refused():
+    with pytest.raises(ValueError, match="not as 2 ranks"):
+        Trainer(resolve("jug", CONFIG), {}, Ranks(torch.device("cpu"), 0, 2))

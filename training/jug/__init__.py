@@ -1,1 +1,5 @@
-"""How the shipped agent for two-player Jug is made: `python -m jugurk.training.jug`."""
+"""How the shipped agent for two-player Jug is made: the config `jug-2-tabular` runs this."""
+
+from .algorithm import TabularLeague
+
+__all__ = ["TabularLeague"]

@@ -1,6 +1,9 @@
 """Teach a perceptron to play as a table does, so that the agent is an ordinary checkpoint."""
 
-from collections.abc import Callable
+import copy
+import json
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,124 +11,174 @@ import torch
 from torch import Tensor
 
 from ...agents.contract import Policy, sampled
-from ...agents.neural.checkpoint import Checkpoint, Header, layout_name, network_arrays
-from ...agents.neural.encoding import count_members, encoding_for
-from ...agents.neural.network import Perceptron, blank_perceptron, masked
+from ...agents.neural.encoding import encoding_for
+from ...agents.neural.network import Perceptron, masked
 from ...common.arrays import Array
-from ...common.compiler import kernel
 from ...envs import jug
 from ...envs.core.tables import Tables
 from ...envs.jug.rules import CALL_EXTRA, DRAW
-from ..config.settings import Settings
-from ..machine.hardware import precision_for
-from ..optimisers.soap import Soap
+from ..algorithm import Setup
+from ..cloning.fitting import Examples, Student
+from ..storage.states import restore_attributes, state_of
+from .pieces import Piece, spans
 from .starts import deal_large_hands
 
-HIDDEN = (128, 128, 128)
+ENCODING = encoding_for("detailed", "jug", jug.GAME.observation_size, jug.GAME.actions)
 _MINIBATCH = 2048
-_EPOCHS = 2
-_LEARNING_RATE = 6e-3
 _VALUE_WEIGHT = 0.3
 _LARGE_START_EVERY = 20
-_ENCODING = encoding_for("detailed", "jug", jug.GAME.observation_size, jug.GAME.actions)
+_GAMES_IN_A_PIECE = 1000
+_NOBODY = -1
 
 
-class _Lessons(NamedTuple):
+class _Columns(NamedTuple):
+    """`Examples` as tensors, and whether both seats of each one's game played as the teacher."""
+
     features: Tensor
     available: Tensor
-    probabilities: Tensor
+    targets: Tensor
     returns: Tensor
     is_self_play: Tensor
 
 
-def distil(
-    teacher: Policy, rounds: int, games: int, seed: int, say: Callable[[str], None]
-) -> Checkpoint:
-    """Each round learns from so many new games."""
-    generator, tables = np.random.default_rng(seed), Tables(jug.Rules(), games, seed)
-    # Returns are noisy. A second network smooths them, so that they do not shake the policy.
-    student, smoother = networks = [_network(hidden, seed) for hidden in (HIDDEN, (64, 64))]
-    optimiser = Soap(both := torch.nn.ModuleList(networks))
-    steps, is_varied = 0, torch.zeros(_ENCODING.features, dtype=torch.bool)
-    for done in range(rounds):
-        lessons = _play(teacher, tables, generator)
-        rows = len(lessons.returns)
-        steps, is_varied = steps + rows, is_varied | lessons.features.any(0).bool()
-        order = np.concatenate([generator.permutation(rows) for _ in range(_EPOCHS)])
-        parts = torch.from_numpy(order).split(_MINIBATCH)
-        for index, part in enumerate(parts):
-            progress = (done + index / len(parts)) / rounds
-            for group in optimiser.param_groups:
-                group["lr"] = _LEARNING_RATE * min(0.03 + 100 * progress, 1 - progress)
-            both.zero_grad()
-            _loss(student, smoother, _Lessons(*(column[part] for column in lessons))).backward()
-            optimiser.step()
-        say(f"After {done + 1} rounds, {_distance(student, lessons):.2%} of its moves differ.")
-    arrays = network_arrays("policy", student)
-    # Other rules switch on features that it has never seen, whose weights are still random.
-    arrays["policy/layers.0.weight"] *= is_varied.numpy()
-    header = Header("jug", layout_name("jug"), _ENCODING.name, [vars(tables.rules)], steps)
-    return Checkpoint(header, arrays)
+class Distiller:
+    """Each round plays so many new games, and then fits the student to them.
+
+    A round's examples are too large to save, so a run that is resumed plays that round again.
+    """
+
+    def __init__(self, setup: Setup, teacher: Policy, rounds: int, games: int) -> None:
+        self._teacher, self._rounds, self._games = teacher, rounds, games
+        self._settings = settings = setup.settings
+        student = setup.new_policy()
+        assert isinstance(student, Perceptron)
+        # Returns are noisy. A second network smooths them, so that they do not shake the policy.
+        self.student, self.smoother = networks = student, setup.new_critic()
+        for network in networks:
+            network.initialise(torch.Generator().manual_seed(settings.seed))
+        self.optimiser = setup.optimiser(torch.nn.ModuleList(networks))
+        self.was_ever_set = torch.zeros(ENCODING.features, dtype=torch.bool)
+        """For each feature, whether any example has had it other than 0."""
+        self.rounds_done = 0
+        self._generator = np.random.default_rng(settings.seed)
+        """As it was when the round began."""
+
+    def pieces(self) -> Iterator[Piece]:
+        """All of its work, in order."""
+        for _ in range(self._rounds):
+            for _, end in spans(self._games, _GAMES_IN_A_PIECE):
+                yield partial(self._play_until, end)
+            for start, end in spans(self._games, _GAMES_IN_A_PIECE):
+                yield partial(self._fit, start, end)
+            yield self._end_round
+        yield self._ignore_unseen_features
+
+    def state(self) -> dict[str, Array]:
+        """All but the student, which is the algorithm's own `policy`."""
+        saved = ("smoother", "optimiser", "was_ever_set", "rounds_done")
+        # The generator's integers are too long for an array.
+        text = json.dumps(self._generator.bit_generator.state).encode()
+        arrays = state_of({name: getattr(self, name) for name in saved})
+        return arrays | {"generator": np.frombuffer(text, np.uint8)}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        arrays = dict(state)
+        self._generator.bit_generator.state = json.loads(arrays.pop("generator").tobytes())
+        restore_attributes(self, arrays)
+
+    @cached_property
+    def _round(self) -> "_Round":
+        tables = Tables(jug.Rules(), self._games, self._settings.seed)
+        tables.go_to(0, self.rounds_done)
+        return _Round(self._teacher, tables, copy.deepcopy(self._generator), self._settings.epochs)
+
+    def _play_until(self, games: int) -> None:
+        self._round.play_until(games)
+
+    def _fit(self, start: int, end: int) -> dict[str, float]:
+        """Learn from as large a part of the minibatches as this span is of the round's games."""
+        columns, minibatches = self._round.examples
+        count, losses = len(minibatches), []
+        for index in range(start * count // self._games, end * count // self._games):
+            progress = (self.rounds_done + index / count) / self._rounds
+            rate = self._settings.learning_rate * min(0.03 + 100 * progress, 1 - progress)
+            loss = self._loss(_Columns(*(column[minibatches[index]] for column in columns)))
+            losses.append(self.optimiser.minimise(loss, rate))
+        return {"loss/total": float(np.mean(losses))} if losses else {}
+
+    def _loss(self, examples: _Columns) -> Tensor:
+        features, available, targets, returns, is_self_play = examples
+        (logits, value), (_, smooth) = self.student(features), self.smoother(features)
+        cross_entropy = -(targets * masked(logits, available).log_softmax(1)).sum(1)
+        losses = cross_entropy + _VALUE_WEIGHT * (value - smooth.detach()) ** 2
+        return torch.mean(losses + is_self_play * (smooth - returns) ** 2)
+
+    @torch.no_grad()
+    def _end_round(self) -> dict[str, float]:
+        columns, _ = self._round.examples
+        self.was_ever_set |= columns.features.any(0).bool()
+        self._generator, self.rounds_done = self._round.generator, self.rounds_done + 1
+        del self._round
+        features, available, targets, *_ = (column[::37] for column in columns)
+        given = masked(self.student(features)[0], available).softmax(1)
+        return {"tabular/moves_that_differ": float((given - targets).abs().sum(1).mean() / 2)}
+
+    def _ignore_unseen_features(self) -> None:
+        """Other rules switch on features that it has never seen, whose weights are still random."""
+        next(self.student.parameters()).data *= self.was_ever_set
 
 
-def _network(hidden: tuple[int, ...], seed: int) -> Perceptron:
-    network = blank_perceptron(_ENCODING.features, hidden, _ENCODING.choices)
-    network.initialise(torch.Generator().manual_seed(seed))
-    network.precision = precision_for(Settings(hidden=HIDDEN), torch.device("cpu"))
-    return network
+class _Round:
+    """One game at each table. At two in three, seat 0 or 1 explores, as an exploiter might."""
 
+    def __init__(
+        self, teacher: Policy, tables: Tables, generator: np.random.Generator, epochs: int
+    ) -> None:
+        self._teacher, self._tables, self._epochs = teacher, tables, epochs
+        self.generator, count = generator, len(tables.states)
+        self._student = Student(tables.rules, ENCODING.name, hidden=(), history=None)
+        self._explorers = generator.integers(_NOBODY, 2, count)
+        # How much likelier than the teacher the explorer is to draw, to stall, and to do anything.
+        self._draws, self._stalls, self._noise = generator.random((3, count)) ** [[12], [2], [2]]
+        self._playing = tables.all_rows
+        tables.start(self._playing)
+        for row in self._playing[::_LARGE_START_EVERY]:
+            deal_large_hands(tables.states[row], generator.integers(2**63, dtype=np.uint64))
+        self._parts: list[tuple[Examples, Array, Array]] = []
+        """Each step's examples, with their tables and seats."""
 
-def _loss(student: Perceptron, smoother: Perceptron, lessons: _Lessons) -> Tensor:
-    (logits, value), (_, smooth) = student(lessons.features), smoother(lessons.features)
-    logs = masked(logits, lessons.available).log_softmax(1)
-    losses = -(lessons.probabilities * logs).sum(1) + _VALUE_WEIGHT * (value - smooth.detach()) ** 2
-    return torch.mean(losses + lessons.is_self_play * (smooth - lessons.returns) ** 2)
+    def play_until(self, games: int) -> None:
+        """Play on at every table, until so many games are over."""
+        tables, states = self._tables, self._tables.states
+        while len(rows := self._playing) > len(states) - games:
+            observations, masks = tables.observe(rows)
+            weights, seats = self._teacher.probabilities(observations, masks), states["seat"][rows]
+            # There are no histories, and the returns are not yet known.
+            unknown = np.full(len(rows), np.nan)
+            examples = self._student.examples(observations, masks, unknown, weights, unknown)
+            kept = examples.are_instructive()
+            self._parts.append((examples.take(kept), rows[kept], seats[kept]))
+            explores = seats == self._explorers[rows]
+            weights[explores] = self._exploring(weights[explores], rows[explores])
+            tables.play(rows, sampled(weights, self.generator.random(len(rows))))
+            self._playing = rows[~(states["terminated"][rows] | states["truncated"][rows])]
 
+    @cached_property
+    def examples(self) -> tuple[_Columns, tuple[Tensor, ...]]:
+        """Those of all the games, and the rows of each minibatch."""
+        self.play_until(len(self._tables.states))
+        parts, tables, seats = zip(*self._parts, strict=True)
+        self._parts.clear()
+        played = np.concatenate(tables)
+        returns = self._tables.states["rewards"][played, np.concatenate(seats)].astype(np.float32)
+        examples = Examples.joined(parts)._replace(returns=returns)
+        columns = _Columns(*map(torch.from_numpy, (*examples, self._explorers[played] == _NOBODY)))
+        order = [self.generator.permutation(len(played)) for _ in range(self._epochs)]
+        return columns, torch.from_numpy(np.concatenate(order)).split(_MINIBATCH)
 
-@torch.no_grad()
-def _distance(student: Perceptron, lessons: _Lessons) -> float:
-    features, available, wanted, *_ = (column[::37] for column in lessons)
-    given = masked(student(features)[0], available).softmax(1)
-    return float((given - wanted).abs().sum(1).mean() / 2)
-
-
-def _play(teacher: Policy, tables: Tables, generator: np.random.Generator) -> _Lessons:
-    """One game at each table. At two in three, seat 0 or 1 plays as an exploiter might."""
-    count, states, parts = len(tables.states), tables.states, []
-    wanderer = generator.integers(-1, 2, count)
-    # How much likelier than the teacher the wanderer is to draw, to stall, and to do anything.
-    draws, stalls, whims = generator.random((3, count)) ** [[12], [2], [2]]
-    tables.start(rows := tables.all_rows)
-    for row in rows[::_LARGE_START_EVERY]:
-        deal_large_hands(states[row], generator.integers(2**63, dtype=np.uint64))
-    while len(rows):
-        observations, masks = tables.observe(rows)
-        probabilities, seats = teacher.probabilities(observations, masks), states["seat"][rows]
-        features, choices = _ENCODING.encoded(observations, masks)
-        members, wanted = np.zeros((2, len(rows), _ENCODING.choices), np.float32)
-        count_members(choices, members)
-        _add_up(choices, probabilities, wanted)
-        kept = (np.count_nonzero(members, axis=1) > 1) & (wanted.sum(axis=1) > 0.5)
-        wanted = wanted[kept] / wanted[kept].sum(axis=1, keepdims=True)
-        parts.append((features[kept], members[kept] > 0, wanted, rows[kept], seats[kept]))
-
-        odd = np.flatnonzero(seats == wanderer[rows])
-        weights, at = probabilities[odd], rows[odd]
+    def _exploring(self, weights: Array, rows: Array) -> Array:
         is_open = weights > 0
-        weights += 0.02 * whims[at, None] * is_open
-        weights[:, DRAW] += 5 * draws[at] * is_open[:, DRAW]
-        weights[:, CALL_EXTRA] += 2 * stalls[at] * is_open[:, CALL_EXTRA]
-        probabilities[odd] = weights
-        tables.play(rows, sampled(probabilities, generator.random(len(rows))))
-        rows = rows[~(states["terminated"][rows] | states["truncated"][rows])]
-    *columns, played, seats = map(np.concatenate, zip(*parts, strict=True))
-    returns = states["rewards"][played, seats].astype(np.float32)
-    return _Lessons(*map(torch.from_numpy, (*columns, returns, wanderer[played] < 0)))
-
-
-@kernel
-def _add_up(choices: Array, probabilities: Array, out: Array) -> None:
-    for row in range(len(choices)):
-        for action in range(choices.shape[1]):
-            if choices[row, action] >= 0:
-                out[row, choices[row, action]] += probabilities[row, action]
+        weights += 0.02 * self._noise[rows, None] * is_open
+        weights[:, DRAW] += 5 * self._draws[rows] * is_open[:, DRAW]
+        weights[:, CALL_EXTRA] += 2 * self._stalls[rows] * is_open[:, CALL_EXTRA]
+        return weights

@@ -32,7 +32,7 @@ from .starts import deal_large_hands
 from .strategy import (
     VISITS,
     Decision,
-    Pace,
+    Learning,
     Strategy,
     count_visit,
     expected,
@@ -49,19 +49,20 @@ ALL_ANSWERS = (1 << ANSWERS) - 1
 _DISCOUNT = 0.999
 _LONGEST_GAME = 100
 _TURNS_FROM_LARGE_START = 30
-# The share of games in which the wandering seat draws on a whim, and may corner the suit.
+# The share of games in which the explorer often draws regardless, and may corner the suit.
 _HOARDS = 0.03
-# What the other seat's lessons weigh once the wanderer's hand is not what its strategy would hold.
-_OFF_PATH = 0.2
+# The weight of the other seat's updates once the explorer has left its strategy, and so may hold
+# cards that it usually would not.
+_OFF_PATH_WEIGHT = 0.2
 
 
 class Duel(NamedTuple):
     strategies: tuple[Strategy, Strategy]
-    paces: tuple[Pace, Pace]
+    learning: tuple[Learning, Learning]
     values: Array
     """[weights and visits, cell]: what the seat that is to lay can expect."""
-    wandering: float
-    """The mean share of one seat's moves that are random, so that every position is reached."""
+    exploration: float
+    """The mean share of random moves by one seat, the explorer, so that all positions come up."""
     large_starts: float
     """The share of games that begin with large hands."""
     lay: Decision
@@ -70,36 +71,36 @@ class Duel(NamedTuple):
 
 @kernel
 def play(state: Record, duel: Duel, games: int) -> float:
-    """Returns the opponent's mean return."""
+    """Returns the sum of the opponent's returns."""
     total = 0.0
     for _ in range(games):
         start(state, 1)
         total += _play_game(state, duel)
-    return total / games
+    return total
 
 
 @kernel
 def _play_game(state: Record, duel: Duel) -> float:
     """The opponent's return."""
     key = stream(state, CALLER_STREAM)
-    agents_seat, wanderer = state.game & 1, state.game >> 1 & 1
-    whim = 3 * duel.wandering * uniform(key, 0) ** 2
-    greed = uniform(key, 1) * (duel.wandering > 0 and uniform(key, 2) < _HOARDS)
+    agents_seat, explorer = state.game & 1, state.game >> 1 & 1
+    random_chance = 3 * duel.exploration * uniform(key, 0) ** 2
+    draw_chance = uniform(key, 1) * (duel.exploration > 0 and uniform(key, 2) < _HOARDS)
     stalls = uniform(key, 3) < 0.4
-    memory, trust, turns = 0, 1.0, _LONGEST_GAME if duel.wandering else state.max_turns
+    memory, weight_of_other, turns = 0, 1.0, _LONGEST_GAME if duel.exploration else state.max_turns
     if uniform(key, 4) < duel.large_starts:
         deal_large_hands(state, branch(key, 5))
         turns = _TURNS_FROM_LARGE_START
     while not is_over(state) and state.turn < turns:
         key, seat = branch(key, 9), signed(state.seat)
         side = seat ^ agents_seat
-        weights = (1.0, trust) if seat == wanderer else (trust, 1.0)
-        moves = _study(state, duel, side, memory, weights)
+        weights = (1.0, weight_of_other) if seat == explorer else (weight_of_other, 1.0)
+        moves = _learn_from_turn(state, duel, side, memory, weights)
         move = _sample(duel.lay, moves, uniform(key, 0))
-        if seat == wanderer and moves >> DRAWS and uniform(key, 1) < greed:
-            move, trust = DRAWS, _OFF_PATH
-        elif seat == wanderer and uniform(key, 2) < whim:
-            move, trust = _any_of(moves, uniform(key, 3)), _OFF_PATH
+        if seat == explorer and moves >> DRAWS and uniform(key, 1) < draw_chance:
+            move, weight_of_other = DRAWS, _OFF_PATH_WEIGHT
+        elif seat == explorer and uniform(key, 2) < random_chance:
+            move, weight_of_other = _any_of(moves, uniform(key, 3)), _OFF_PATH_WEIGHT
         if move == DRAWS:
             apply(state, DRAW)
             memory = memory if side else drew(signed(state.draws[seat]))
@@ -108,30 +109,32 @@ def _play_game(state: Record, duel: Duel) -> float:
         sort = _make_lay(state, side, move, uniform(key, 4))
         answer = _sample(duel.answer, ALL_ANSWERS << ANSWER_WIDTH * sort, uniform(key, 5))
         answer = ACCEPT + answer % ANSWER_WIDTH
-        if seat != wanderer and state.hand_before > 1 and uniform(key, 6) < 2 * whim:
+        if seat != explorer and state.hand_before > 1 and uniform(key, 6) < 2 * random_chance:
             answer = CALL_EXTRA if stalls else ACCEPT + int(ANSWERS * uniform(key, 7))
         apply(state, CALL_EXTRA if state.shows_tell else answer)
     return float(state.rewards[1 - agents_seat])
 
 
 @kernel
-def _study(state: Record, duel: Duel, side: int, memory: int, weights: tuple[float, float]) -> int:
+def _learn_from_turn(
+    state: Record, duel: Duel, side: int, memory: int, weights: tuple[float, float]
+) -> int:
     """Work out this turn's lay and its answer, learn from them, and return the open moves."""
     seat, suit, lay, answer = state.seat, _suit(state), duel.lay, duel.answer
     own, other = _cards(state, seat, suit), _cards(state, 1 - seat, suit)
     turn = Turn(signed(state.draws[seat]), drew(signed(state.draws[1 - seat])), memory)
     layer, answerer = duel.strategies[side], duel.strategies[1 - side]
-    layers_pace, answerers_pace = duel.paces[side], duel.paces[1 - side]
+    layer_learns, answerer_learns = duel.learning[side], duel.learning[1 - side]
     may_draw = turn.draws < MAX_DRAWS and state.dealt < CARDS
     moves = counts.open_moves(own, public(other), may_draw, side == OPPONENT)
     is_last_card = public(own).size == 1
 
     # Only the opponent remembers.
     recalled = Turn(turn.draws, turn.rivals_draws, memory * side)
-    look_up(layer, lay_cells(own, public(other), recalled), layers_pace.rate > 0, lay)
+    look_up(layer, lay_cells(own, public(other), recalled), layer_learns.rate > 0, lay)
     softmax(lay, moves)
     recalled = Turn(turn.draws, turn.rivals_draws, memory * (1 - side))
-    look_up(answerer, answer_cells(other, public(own), recalled), answerers_pace.rate > 0, answer)
+    look_up(answerer, answer_cells(other, public(own), recalled), answerer_learns.rate > 0, answer)
     answer.values[:] = 0
     for sort in range(SORTS):
         if is_last_card:
@@ -143,17 +146,17 @@ def _study(state: Record, duel: Duel, side: int, memory: int, weights: tuple[flo
     if moves >> DRAWS:
         lay.values[DRAWS] = _value_of_draw(duel.values, own, other, turn, side, CARDS - state.dealt)
     _learn_value(duel.values, own, other, turn, side, expected(lay, moves))
-    if layers_pace.rate and count(moves) > 1:
-        improve(layer, lay, moves, layers_pace, weights[0], VISITS)
-    if answerers_pace.rate and not is_last_card:
+    if layer_learns.rate and count(moves) > 1:
+        improve(layer, lay, moves, layer_learns, weights[0], VISITS)
+    if answerer_learns.rate and not is_last_card:
         count_visit(answerer, answer)
-        for start_ in range(0, ANSWER_WIDTH * SORTS, ANSWER_WIDTH):
-            chance = answer.values[start_ + ANSWERS]
+        for accept in range(0, ANSWER_WIDTH * SORTS, ANSWER_WIDTH):
+            chance = answer.values[accept + ANSWERS]
             if chance > 1e-6:
-                for move in range(start_, start_ + ANSWERS):
+                for move in range(accept, accept + ANSWERS):
                     answer.values[move] /= chance
-                answers, weight = ALL_ANSWERS << start_, chance * weights[1]
-                improve(answerer, answer, answers, answerers_pace, weight, start_ + ANSWERS)
+                answers, weight = ALL_ANSWERS << accept, chance * weights[1]
+                improve(answerer, answer, answers, answerer_learns, weight, accept + ANSWERS)
     return moves
 
 
@@ -166,12 +169,12 @@ def _value_lays(
     shown, piled = state.exposed[state.seat] & suit, _recalled_claims(state, side)
     unplaced = counts.SUIT_CARDS - public(own).known_suit - public(other).known_suit
     collides = counts.secret_suit(other) / max(unplaced, 1)
-    left, latest, outcomes, quiet = moves & ~(1 << DRAWS), 0, (0.0, 0.0, 0.0), 1.0
+    left, latest, outcomes, no_tell = moves & ~(1 << DRAWS), 0, (0.0, 0.0, 0.0), 1.0
     while left:
         move, left = lowest(left), left & left - 1
         if move >= HONEST_HIDDEN or move // CLAIMS + 1 != latest:
             latest, outcomes = move // CLAIMS + 1, _outcomes(duel, own, other, turn, side, move)
-            quiet = (1 - state.tell) ** (counts.lay_size(move, hand) - 1)
+            no_tell = (1 - state.tell) ** (counts.lay_size(move, hand) - 1)
         # The claim looks to the answerer like one of two sorts, and `chance` is the second's.
         usual, rare, chance = counts.UNKNOWN, counts.IMPOSSIBLE, 0.0
         if move == HONEST_SHOWN or (move < HONEST_HIDDEN and move % CLAIMS == counts.SHOWN):
@@ -183,22 +186,26 @@ def _value_lays(
             )
         elif move < HONEST_HIDDEN and move % CLAIMS != counts.HIDDEN:
             chance = collides if move % CLAIMS == counts.UNPLACED else 1.0
-        value = (1 - quiet) * outcomes[CALL_EXTRA - ACCEPT]
-        value += _meet(duel.answer, usual, quiet * (1 - chance), lay.probabilities[move], outcomes)
-        value += _meet(duel.answer, rare, quiet * chance, lay.probabilities[move], outcomes)
+        value = (1 - no_tell) * outcomes[CALL_EXTRA - ACCEPT]
+        value += _value_against_answers(
+            duel.answer, usual, no_tell * (1 - chance), lay.probabilities[move], outcomes
+        )
+        value += _value_against_answers(
+            duel.answer, rare, no_tell * chance, lay.probabilities[move], outcomes
+        )
         lay.values[move] = value
 
 
 @inlined
-def _meet(
+def _value_against_answers(
     answer: Decision, sort: int, chance: float, laid: float, outcomes: tuple[float, float, float]
 ) -> float:
     """The part of a lay's value that comes from showing no tell and looking like `sort`."""
-    value, start_ = 0.0, ANSWER_WIDTH * sort
-    answer.values[np.uint64(start_ + ANSWERS)] += chance * laid
+    value, accept = 0.0, ANSWER_WIDTH * sort
+    answer.values[np.uint64(accept + ANSWERS)] += chance * laid
     for each in range(ANSWERS):
-        value += answer.probabilities[np.uint64(start_ + each)] * outcomes[each]
-        answer.values[np.uint64(start_ + each)] -= chance * laid * outcomes[each]
+        value += answer.probabilities[np.uint64(accept + each)] * outcomes[each]
+        answer.values[np.uint64(accept + each)] -= chance * laid * outcomes[each]
     return chance * value
 
 

@@ -4,7 +4,8 @@ Self-play will not do. The agent forgets how a position came about, so it balanc
 over the hands that it usually holds there, and a rival can steer the game so that it holds others.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,28 +14,41 @@ from ... import agents
 from ...common.arrays import Array
 from ...envs import jug
 from ...envs.core.tables import Tables
+from ..storage.states import prefixed, under
 from .duel import Duel, play
 from .observed import StrategyPolicy, imitate
-from .strategy import Decision, Pace, Strategy
+from .pieces import Piece, spans
+from .strategy import Decision, Learning, Strategy
 from .tiles import VALUE_CELLS
 
-_STILL = Pace()
-_EXPLOITERS_PACE = Pace(40.0, 0.002)
+GUEST = "trained-v0"
+"""A fixed, weaker agent. The exploiters keep the agent safe, so it can take what the guest gives
+at little risk: a restricted Nash response."""
+
+_FROZEN = Learning()
+_EXPLOITERS_LEARNING = Learning(40.0, 0.002)
 _FIRST_RATE, _LAST_RATE = 1.0, 0.25
 _TEMPERATURE, _MAGNET = 0.002, 0.03
-_WANDERING = 0.03
+_EXPLORATION = 0.03
 _LARGE_STARTS = 0.25
 _EXPLOITERS = 4
-_LAPS = 20
+# In a round, the agent meets each opponent this many times.
+_CYCLES = 20
 # The share of the agent's games so far that its average looks back over.
 _AVERAGING = 0.2
+_COPYING_TABLES = 2048
+_GAMES_IN_A_PIECE = 5000
+_COPYING_STEPS_IN_A_PIECE = 100
 
 
 class Opponent(NamedTuple):
     strategy: Strategy
     values: Array
-    pace: Pace
-    is_guest: bool = False
+    """Of its games against the agent."""
+
+    @classmethod
+    def blank(cls) -> "Opponent":
+        return cls(Strategy.blank(), np.zeros((2, VALUE_CELLS), np.float32))
 
 
 class League:
@@ -44,101 +58,193 @@ class League:
         self._games, self._seed = games, seed
         self._tables = Tables(jug.Rules(), 1, seed)
         self._learner = Strategy.blank()
-        self.agent = self._learner._replace(logits=np.zeros_like(self._learner.logits))
-        """The learner's average."""
-        values = np.zeros((2, VALUE_CELLS), np.float32)
-        self._exploiters = [Opponent(Strategy.blank(), values, _EXPLOITERS_PACE)]
-        self._guests: list[tuple[Opponent, float]] = []
-        self._laps = 0
+        self.average = self._learner._replace(logits=Strategy.blank().logits)
+        """Of the learner's logits. This is the agent that the league is for."""
+        self._opponents: dict[str, Opponent] = {}
+        self._games_played = 0
+        self._measured_returns = 0.0
 
-    def warm_up(self) -> None:
+    def pieces(self, rounds: int, guest_share: float) -> Iterator[Piece]:
+        """All of its work, in order."""
+        yield from self._warm_up()
+        guests: dict[str, float] = {}
+        for done in range(rounds):
+            # While the agent learns fast and has few exploiters, it would fit itself to the guest.
+            if done == rounds // 3 and guest_share:
+                yield from self._bring_in_guest(_exploiter(done))
+                guests = {GUEST: guest_share}
+            yield from self._bring_in_exploiter(done + 1)
+            yield from self._round(done, rounds, guests)
+        # The last one only measures the result.
+        yield from self._bring_in_exploiter(rounds + 1)
+        yield self._keep_only_the_average
+
+    def state(self) -> dict[str, Array]:
+        state = {
+            "games_played": np.array(self._games_played),
+            "measured_returns": np.array(self._measured_returns),
+        }
+        for name, table in self._all_tables().items():
+            state |= prefixed(name, _without_zeros(table))
+        return state
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Only for a league that has not yet played, whose tables are all zeros."""
+        self._games_played = int(state["games_played"])
+        self._measured_returns = float(state["measured_returns"])
+        names = {path.partition("/")[0] for path in under("opponents", state)}
+        self._opponents = {name: Opponent.blank() for name in sorted(names)}
+        for name, table in self._all_tables(whole=True).items():
+            _fill(table, under(name, state))
+
+    def _warm_up(self) -> Iterator[Piece]:
         """Both sides learn fast, from nothing."""
-        for heat in 0.02 * np.linspace(1, 0, 10) ** 4:
-            first = self._exploiters[0]._replace(pace=Pace(12.0, 0.003 + heat, 0.03))
-            self._play(self._learner, Pace(6.0, _TEMPERATURE + heat, 0.1), first, 0.1)
-        self._average(1.0)
+        yield lambda: self._opponents.update({_exploiter(0): Opponent.blank()})
+        for extra in 0.02 * np.linspace(1, 0, 10) ** 4:
+            own, theirs = (
+                Learning(6.0, _TEMPERATURE + extra, 0.1),
+                Learning(12.0, 0.003 + extra, 0.03),
+            )
+            yield from self._match(0.1, own, _exploiter(0), theirs)
+        yield partial(self._update_average, 1.0)
 
-    def invite(self, name: str, share: float) -> None:
-        """Play this share of the games against a copy of a fixed agent.
+    def _bring_in_guest(self, latest_exploiter: str) -> Iterator[Piece]:
+        """The look-ahead needs a table for both seats, so the guest's moves are copied into one."""
+        steps = max(10 * self._games // _COPYING_TABLES, 1)
+        for _, end in spans(steps, _COPYING_STEPS_IN_A_PIECE):
+            yield partial(self._copy_guest, end, end == steps, latest_exploiter)
+        yield from self._match(0.1, _FROZEN, GUEST, _FROZEN)
 
-        The exploiters keep the agent safe, so it takes what it can from the guest at little risk:
-        a restricted Nash response.
-        """
-        guest = Opponent(self._copy_of(name), self._fresh_values(), _STILL, is_guest=True)
-        self._play(self.agent, _STILL, guest, 0.1)
-        self._guests.append((guest, share))
+    def _bring_in_exploiter(self, number: int) -> Iterator[Piece]:
+        """It learns against the average as it stands, and then what it gains is measured."""
+        yield partial(self._add_exploiter, number)
+        for temperature in np.geomspace(0.01, 0.001, 5):
+            yield from self._match(1 / 15, _FROZEN, _exploiter(number), Learning(50.0, temperature))
+        games = self._share_of_round(0.05)
+        for start, end in spans(games, _GAMES_IN_A_PIECE):
+            yield partial(self._measure, _exploiter(number), start, end, games)
 
-    def add_exploiter(self) -> float:
-        """A new one learns against the average as it stands. Returns what it gains."""
-        newcomer = Opponent(Strategy.blank(), self._fresh_values(), _EXPLOITERS_PACE)
-        for heat in np.geomspace(0.01, 0.001, 5):
-            self._play(self.agent, _STILL, newcomer._replace(pace=Pace(50.0, heat)), 1 / 15)
-        self._exploiters = [*self._exploiters, newcomer][-_EXPLOITERS:]
-        return self._play(self.agent, _STILL, newcomer._replace(pace=_STILL), 0.05, wandering=0.0)
+    def _round(self, done: int, rounds: int, guests: Mapping[str, float]) -> Iterator[Piece]:
+        rate = _FIRST_RATE * (_LAST_RATE / _FIRST_RATE) ** (done / max(rounds - 1, 1))
+        learning = Learning(rate, _TEMPERATURE, _MAGNET)
+        exploiters = [*map(_exploiter, range(done + 2))][-_EXPLOITERS:]
+        each = (1 - sum(guests.values())) / len(exploiters)
+        for cycle in range(done * _CYCLES, (done + 1) * _CYCLES):
+            for name in exploiters:
+                yield from self._match(each / _CYCLES, learning, name, _EXPLOITERS_LEARNING)
+            for name, share in guests.items():
+                yield from self._match(share / _CYCLES, learning, name, _FROZEN)
+            yield partial(self._update_average, 1 / (1 + _AVERAGING * (cycle + 1)))
 
-    def play_round(self, progress: float) -> None:
-        pace = Pace(_FIRST_RATE * (_LAST_RATE / _FIRST_RATE) ** progress, _TEMPERATURE, _MAGNET)
-        each = (1 - sum(share for _, share in self._guests)) / len(self._exploiters)
-        for _ in range(_LAPS):
-            for opponent, share in [*((one, each) for one in self._exploiters), *self._guests]:
-                self._play(self._learner, pace, opponent, share / _LAPS)
-            self._laps += 1
-            self._average(1 / (1 + _AVERAGING * self._laps))
+    def _match(self, share: float, own: Learning, name: str, theirs: Learning) -> Iterator[Piece]:
+        for start, end in spans(self._share_of_round(share), _GAMES_IN_A_PIECE):
+            yield partial(self._train, end - start, own, name, theirs)
+
+    def _share_of_round(self, share: float) -> int:
+        return max(round(share * self._games), 1)
+
+    def _train(self, games: int, own: Learning, name: str, theirs: Learning) -> dict[str, float]:
+        self._play(games, own, name, theirs, _EXPLORATION)
+        return {"tabular/games": self._games_played, "tabular/rows": self._learner.used[0]}
+
+    def _measure(self, name: str, start: int, end: int, games: int) -> dict[str, float]:
+        returns = self._play(end - start, _FROZEN, name, _FROZEN, exploration=0.0)
+        self._measured_returns = returns + (self._measured_returns if start else 0.0)
+        return {"tabular/exploiter_gain": self._measured_returns / games} if end == games else {}
 
     def _play(
-        self,
-        agent: Strategy,
-        pace: Pace,
-        opponent: Opponent,
-        share: float,
-        wandering: float = _WANDERING,
+        self, games: int, own: Learning, name: str, theirs: Learning, exploration: float
     ) -> float:
-        sides, paces = (agent, opponent.strategy), (pace, opponent.pace)
-        # A guest's copy knows only the positions that it was copied in.
-        starts = _LARGE_STARTS if wandering and not opponent.is_guest else 0.0
-        room = Decision.blank(), Decision.blank()
-        duel = Duel(sides, paces, opponent.values, wandering, starts, *room)
-        return play(self._tables.states[0], duel, max(round(share * self._games), 1))
+        """The sum of the opponent's returns. Where the agent is not to learn, its average plays."""
+        opponent = self._opponents[name]
+        strategies = self.average if own == _FROZEN else self._learner, opponent.strategy
+        # The guest's copy knows only the positions that it was copied in.
+        starts = _LARGE_STARTS if exploration and name != GUEST else 0.0
+        scratch = Decision.blank(), Decision.blank()
+        duel = Duel(strategies, (own, theirs), opponent.values, exploration, starts, *scratch)
+        self._tables.go_to(0, self._games_played)
+        self._games_played += games
+        return play(self._tables.states[0], duel, games)
 
-    def _average(self, weight: float) -> None:
+    def _update_average(self, weight: float) -> None:
         rows = slice(self._learner.used[0])
-        mean, latest = self.agent.logits[rows], self._learner.logits[rows]
+        mean, latest = self.average.logits[rows], self._learner.logits[rows]
         mean += np.float32(weight) * (latest - mean)
 
-    def _fresh_values(self) -> Array:
-        """The latest exploiter's, with few visits, so that they adapt quickly."""
-        weights, visits = self._exploiters[-1].values
+    def _add_exploiter(self, number: int) -> None:
+        self._opponents.pop(_exploiter(number - _EXPLOITERS), None)
+        values = self._values_after(_exploiter(number - 1))
+        self._opponents[_exploiter(number)] = Opponent(Strategy.blank(), values)
+
+    def _values_after(self, name: str) -> Array:
+        """That opponent's values, with few visits, so that they adapt quickly to a new one."""
+        weights, visits = self._opponents[name].values
         return np.stack([weights, np.minimum(visits, 1000)])
 
-    def _copy_of(self, name: str) -> Strategy:
-        """Learned from the guest's moves against the agent."""
-        copy, batch = Strategy.blank(), jug.batch(tables=2048, seed=self._seed)
-        guest, own = (
-            agents.make(each, batch.rules, self._seed)
-            for each in (name, StrategyPolicy(self.agent))
-        )
-        step, actions = batch.reset(), np.zeros(batch.tables, np.int64)
-        for _ in range(max(10 * self._games // batch.tables, 1)):
-            is_guest = step.seat == np.arange(batch.tables) % 2
-            for agent, rows in ((own, ~is_guest), (guest, is_guest)):
-                seen = step.observation[rows]
-                actions[rows] = agent.sample(seen, step.action_mask[rows])
-            imitate(copy, seen, actions[is_guest])
-            step = batch.step(actions)
-        return copy
+    @cached_property
+    def _guest_copy(self) -> "_GuestCopy":
+        """It is not saved: a run that is resumed while it is being made makes it again."""
+        return _GuestCopy(self.average, self._seed)
+
+    def _copy_guest(self, steps: int, is_last: bool, latest_exploiter: str) -> None:
+        self._guest_copy.play_until(steps)
+        if is_last:
+            values = self._values_after(latest_exploiter)
+            self._opponents[GUEST] = Opponent(self._guest_copy.strategy, values)
+            del self._guest_copy
+
+    def _keep_only_the_average(self) -> None:
+        """The checkpoints are then far smaller."""
+        self._opponents.clear()
+        rows = slice(self._learner.used[0])
+        self._learner.logits[rows] = self._learner.magnet[rows] = 0
+
+    def _all_tables(self, whole: bool = False) -> dict[str, Array]:
+        """By their paths in the state. Unless `whole`, rows that are not in use are left off."""
+
+        def of(strategy: Strategy) -> dict[str, Array]:
+            rows = slice(None if whole else strategy.used[0])
+            in_use = strategy._replace(logits=strategy.logits[rows], magnet=strategy.magnet[rows])
+            return in_use._asdict()
+
+        tables = prefixed("learner", of(self._learner)) | {"average": of(self.average)["logits"]}
+        for name, (strategy, values) in self._opponents.items():
+            tables |= prefixed(f"opponents/{name}", of(strategy) | {"values": values})
+        return tables
 
 
-def solve(
-    rounds: int, games: int, guests: dict[str, float], seed: int, say: Callable[[str], None]
-) -> Strategy:
-    league = League(games, seed)
-    league.warm_up()
-    for done in range(rounds):
-        # While the agent learns fast and has few exploiters, it would fit itself to the guests.
-        if done == rounds // 3:
-            for name, share in guests.items():
-                league.invite(name, share)
-        say(f"After {done} rounds, a new exploiter gains {league.add_exploiter():+.3f}.")
-        league.play_round(done / max(rounds - 1, 1))
-    say(f"After {rounds} rounds, a new exploiter gains {league.add_exploiter():+.3f}.")
-    return league.agent
+class _GuestCopy:
+    """A strategy that learns to make the guest's moves, from the guest's games against `rival`."""
+
+    def __init__(self, rival: Strategy, seed: int) -> None:
+        self.strategy = Strategy.blank()
+        self._batch = batch = jug.batch(tables=_COPYING_TABLES, seed=seed)
+        self._guest = agents.make(GUEST, batch.rules, seed)
+        self._rival = agents.make(StrategyPolicy(rival), batch.rules, seed)
+        self._step, self._steps = batch.reset(), 0
+
+    def play_until(self, steps: int) -> None:
+        actions = np.zeros(_COPYING_TABLES, np.int64)
+        while self._steps < steps:
+            step = self._step
+            is_guest = step.seat == np.arange(_COPYING_TABLES) % 2
+            for agent, rows in ((self._rival, ~is_guest), (self._guest, is_guest)):
+                actions[rows] = agent.sample(step.observation[rows], step.action_mask[rows])
+            imitate(self.strategy, step.observation[is_guest], actions[is_guest])
+            self._step, self._steps = self._batch.step(actions), self._steps + 1
+
+
+def _exploiter(number: int) -> str:
+    return f"exploiter-{number}"
+
+
+def _without_zeros(table: Array) -> dict[str, Array]:
+    """The tables take gigabytes and are mostly zeros. As integers, -0.0 is kept too."""
+    numbers = table.reshape(-1).view(f"i{table.itemsize}")
+    is_kept = numbers != 0
+    return {"is_kept": np.packbits(is_kept), "numbers": numbers[is_kept]}
+
+
+def _fill(table: Array, saved: Mapping[str, Array]) -> None:
+    places = np.flatnonzero(np.unpackbits(saved["is_kept"]).view(np.bool_))
+    table.reshape(-1)[places] = saved["numbers"].view(table.dtype)

@@ -14,10 +14,10 @@ from ...envs.jug.rules import ACCEPT, ANSWERS, CALL_EXTRA, CALL_JUG, DRAW, MAX_D
 from . import counts
 from .counts import ANSWER_WIDTH, CLAIMS, DRAWS, HONEST_HIDDEN, HONEST_SHOWN, MOVES, Public
 from .duel import ALL_ANSWERS
-from .strategy import VISITS, Decision, Pace, Strategy, count_visit, look_up, softmax, step
+from .strategy import VISITS, Decision, Learning, Strategy, count_visit, look_up, softmax, step
 from .tiles import Turn, answer_cells, drew, lay_cells
 
-_IMITATION = Pace(rate=2.0)
+_IMITATION = Learning(rate=2.0)
 
 
 class StrategyPolicy:
@@ -57,7 +57,7 @@ def _probabilities(strategy: Strategy, observations: Array, decision: Decision, 
         if not seen.answering:
             moves = _work_out_lay(strategy, seen, cards, False, decision)
             _next_step(cards, moves, decision.probabilities, actions)
-        elif _is_plain(seen):
+        elif _has_one_good_answer(seen):
             actions[CALL_JUG if whole(seen.hand_before, CARDS) == 1 else CALL_EXTRA] = 1
         else:
             first = _work_out_answer(strategy, seen, cards, False, decision)
@@ -111,7 +111,7 @@ def _fits(move: int, cards: _Cards) -> bool:
 def _imitate(strategy: Strategy, observations: Array, actions: Array, decision: Decision) -> None:
     for row in range(len(observations)):
         seen, action = observations[row], actions[row]
-        if action < SAY or (seen.answering and _is_plain(seen)):
+        if action < SAY or (seen.answering and _has_one_good_answer(seen)):
             continue
         cards = _cards(seen)
         if seen.answering:
@@ -169,7 +169,7 @@ def _work_out_answer(
 
 
 @inlined
-def _is_plain(seen: Record) -> bool:
+def _has_one_good_answer(seen: Record) -> bool:
     """Whether a tell or an emptied hand leaves only one answer worth giving."""
     return bool(seen.shows_tell or seen.hand_sizes[1] == 0)
 

@@ -29,6 +29,7 @@ class Strategy(NamedTuple):
     magnet: Array
     """A slow copy of the logits. The pull toward it keeps the two sides from circling."""
     used: Array
+    """Its one number counts the rows in use."""
 
     @classmethod
     def blank(cls) -> "Strategy":
@@ -36,17 +37,19 @@ class Strategy(NamedTuple):
         return cls(np.zeros((1 << _SLOT_BITS, 2), np.int64), rows[0], rows[1], np.ones(1, np.int64))
 
 
-class Pace(NamedTuple):
-    """How a strategy learns. With the defaults it stands still."""
+class Learning(NamedTuple):
+    """How a strategy learns. With the defaults it does not."""
 
     rate: float = 0.0
     """A cell's step is this over the root of its visits."""
     temperature: float = 0.0
+    """The pull toward even choices."""
     magnet: float = 0.0
+    """The pull toward the magnet."""
 
 
 class Decision(NamedTuple):
-    """Room for working out one decision."""
+    """Scratch arrays for one decision, since a kernel cannot allocate."""
 
     rows: Array
     logits: Array
@@ -103,7 +106,12 @@ def expected(decision: Decision, moves: int) -> float:
 
 @inlined
 def improve(
-    strategy: Strategy, decision: Decision, moves: int, pace: Pace, weight: float, visits: int
+    strategy: Strategy,
+    decision: Decision,
+    moves: int,
+    learning: Learning,
+    weight: float,
+    visits: int,
 ) -> None:
     """One step of magnetic mirror descent. It uses up the decision's values."""
     left = moves
@@ -113,19 +121,24 @@ def improve(
         for row in decision.rows:
             magnet += strategy.magnet[np.uint64(row), move]
         logit = decision.logits[move]
-        decision.values[move] -= pace.temperature * logit + pace.magnet * (logit - magnet)
+        decision.values[move] -= learning.temperature * logit + learning.magnet * (logit - magnet)
     mean, left = expected(decision, moves), moves
     while left:
         move, left = first(left), left & left - 1
         advantage, chance = decision.values[move] - mean, decision.probabilities[move]
         advantage *= chance / (chance + _RARE) if advantage < 0 else 1
         decision.values[move] = advantage + 1e-6 / (chance + 1e-3)
-    step(strategy, decision, moves, pace, weight, visits)
+    step(strategy, decision, moves, learning, weight, visits)
 
 
 @inlined
 def step(
-    strategy: Strategy, decision: Decision, moves: int, pace: Pace, weight: float, visits: int
+    strategy: Strategy,
+    decision: Decision,
+    moves: int,
+    learning: Learning,
+    weight: float,
+    visits: int,
 ) -> None:
     """Move the logits along the decision's values, and the magnet after them."""
     logits, magnet = strategy.logits, strategy.magnet
@@ -133,7 +146,7 @@ def step(
         row = np.uint64(decision.rows[tiling])
         if row > 0:
             logits[row, visits] += weight
-            size = weight * pace.rate / math.sqrt(logits[row, visits] + 400)
+            size = weight * learning.rate / math.sqrt(logits[row, visits] + 400)
             left = moves
             while left:
                 move, left = first(left), left & left - 1
