@@ -15,6 +15,7 @@ from ..common.arrays import Array
 from ..common.compiler import kernel
 from ..common.options import real_number, whole_number
 from ..envs.core.chance import branch, uniform
+from ..envs.core.game import GameRules
 from .config.settings import Settings
 from .machine.distributed import Ranks
 from .machine.hardware import Threads, is_compiled
@@ -42,6 +43,8 @@ class Setup:
     """A perceptron that also reads the privileged features."""
     loss: Any = None
     """The setting of that name, imported."""
+    rules: tuple[GameRules, ...] = ()
+    """Each set of rules that the run plays. Poker has none."""
 
     @property
     def device(self) -> torch.device:
@@ -94,8 +97,8 @@ class Algorithm(abc.ABC):
     def appraise(self, decisions: Decisions) -> Array | None:
         """Called once the choices are drawn. May return a number a row for the other seats.
 
-        They find it in their `transfer`. Rows that are carried into a new batch come here
-        again, for their `notes`, and pass nothing on then.
+        Those with the same algorithm find it in their `transfer`. Rows that are carried into a
+        new batch come here again, for their `notes`, and pass nothing on then.
         """
         return None
 

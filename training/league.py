@@ -82,7 +82,8 @@ class League(Options):
         share = (progress - warm_up) / (1 - warm_up)
         now = min(int(share * rounds), rounds - 1)
         is_head_start = share * rounds - now < self.head_start
-        roles = [Role(slow, share, learns=not is_head_start, life=1)]
+        # Even without a warm-up the agent takes the first step, so that it has curves to show.
+        roles = [Role(slow, share, learns=not is_head_start or progress == 0, life=1)]
         # An exploiter with a part of the tables takes that part of its gradient steps.
         company = 1 if is_head_start else min(now + 1, self.exploiters)
         fast = dataclasses.replace(fast, minibatches=-(-fast.minibatches // company))

@@ -59,6 +59,7 @@ class Learner:
             new_policy=lambda: self._new_policy(generator, start),
             new_critic=lambda: self._new_critic(generator, start),
             loss=self._config.part("loss", self.name),
+            rules=self._config.all_rules,
         )
         with self._blamed():
             self.algorithm, self._has_learned = self._kind(setup), False

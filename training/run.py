@@ -1,5 +1,6 @@
 """A training run from start to end: starting or resuming, logging, saving and stopping."""
 
+import collections
 import contextlib
 import dataclasses
 import functools
@@ -51,7 +52,9 @@ class Report:
     """What a callback is given after each update. Curves that it adds are logged too."""
 
     def __init__(self, trainer: Trainer, curves: dict[str, float]) -> None:
-        self.steps, self.progress, self.curves = trainer.steps, trainer.progress, curves
+        self.steps, self.progress = trainer.steps, trainer.progress
+        # While a league's agent stands still, its curves read as they last were.
+        self.curves = collections.ChainMap(curves, trainer.latest_curves)
         self._saved = {learner: learner.checkpoint(self.steps) for learner in trainer.kept}
         self._config = trainer.config
 

@@ -35,6 +35,8 @@ class Trainer:
         self.config, self.settings = config, config.settings
         self.ranks = ranks = ranks or Ranks(device_named(config.settings.device))
         self.steps = self.updates = 0
+        self.latest_curves: dict[str, float] = {}
+        """Of the first learner's latest update, which in a league need not be the last."""
         self.seconds = self._clock = self._evaluating = self._reserved = 0.0
         self._plan = plan = config.seating_plan()
         self.task = task = config.task(plan)
@@ -84,6 +86,7 @@ class Trainer:
         self.updates += 1
         self.seconds += float(seconds)
         self._clock += float(clock)
+        self.latest_curves = learned.get(self.learners[0], self.latest_curves)
         curves = self._named(learned) | self._lineup_curves(tally)
         if games:
             curves |= {"game/length": steps / games, "game/truncated": truncated / games}
@@ -138,6 +141,8 @@ class Trainer:
             config=self.config.as_toml(),
             lives=[learner.life for learner in self.learners],
             opponents=self.task.opponent_checksums,
+            objects=self._plan.objects,
+            curves=self.latest_curves,
         )
         return Checkpoint(header, arrays)
 
@@ -151,16 +156,22 @@ class Trainer:
         for name, checksum in progress.get("opponents", {}).items():
             if checksums.get(name, checksum) != checksum:
                 raise ValueError(f"the run cannot be resumed: its opponent {name} has changed")
-        self.steps = saved.header.steps
+        for name in set(progress.get("objects", ())) - set(self._plan.objects):
+            raise ValueError(f"the opponent {name} was given as an object; give it again to resume")
+        self.steps, self.latest_curves = saved.header.steps, progress.get("curves", {})
         self.updates, self.seconds = progress["updates"], progress["seconds"]
         self._clock = progress.get("clock", self.seconds)
         if "lives" in progress:
             arrays = saved.arrays | saved.group(f"rank{self.ranks.rank}")
         else:
             arrays = in_todays_layout(saved, self.learners[0], self.ranks.rank)
-        with isolated_torch():
-            for learner, life in zip(self.learners, progress.get("lives", [0]), strict=True):
-                learner.life = life
+        stage = self.config.stage(self.progress)
+        for index, life in enumerate(progress.get("lives", [0])):
+            learner = self.learners[index]
+            if life:
+                self._begin(index, stage, None, _WEIGHTS)
+            learner.life = life
+            with isolated_torch():
                 learner.restore(under(f"learners/{learner.name}", arrays))
         self.collector.restore(under("tables", arrays))
 
@@ -175,13 +186,13 @@ class Trainer:
         for index, (learner, role) in enumerate(zip(self.learners, stage.roles, strict=True)):
             if learner.life != role.life:
                 start, last = self.learners[0].checkpoint(self.steps), learner.algorithm
-                keeps_critic = learner.life > 0
+                # The agent keeps what a user's loss trained. An exploiter keeps its critic,
+                # which knows where the agent is weak, so that the newcomer learns sooner.
+                kept = "heads" if not index else "critic" if learner.life else None
                 self._begin(index, stage, start, _WEIGHTS, index, role.life)
-                if keeps_critic:
-                    # It already knows where the agent is weak, so the newcomer learns sooner.
-                    critic = {k: v for k, v in last.state().items() if "critic" in k.split("/")}
+                if state := {k: v for k, v in last.state().items() if kept in k.split("/")}:
                     with isolated_torch():
-                        learner.algorithm.restore(critic)
+                        learner.algorithm.restore(state)
             learner.algorithm.settings = role.settings
 
     def _begin(self, index: int, stage: Stage, start: Checkpoint | None, *stream: int) -> None:
@@ -222,7 +233,7 @@ class Trainer:
                 zip(self._plan.lineups, tally.games, tally.returns.tolist(), strict=True)
             )
             for place in range(len(lineup.single_seats))
-            if games and len(set(lineup.named_seats)) > 1
+            if games and (len(set(lineup.named_seats)) > 1 or lineup.teams)
         }
 
     def _tick(self) -> float:

@@ -69,8 +69,14 @@ class UsersNetwork(Network):
             if not isinstance(value, Tensor) or value.is_sparse or value.is_complex():
                 raise ValueError(f"{self._part} cannot be saved: {name} is no plain, real tensor")
         trial = self._another(seed=2)
+        numbers = _plain_numbers(trial)
         with isolated_torch(seed=0), torch.no_grad():
+            # A layer that starts at zero would hide whatever comes before it.
+            for weight in trial.parameters():
+                weight += 0.01 * torch.randn_like(weight)
             trial.train().outputs(*self._probe())
+        for name, _ in _plain_numbers(trial.eval()).items() - numbers.items():
+            raise ValueError(f"{self._part} cannot be saved: {name} changes; keep it in a buffer")
         if not _are_alike(trial.copy().fingerprint(), trial.fingerprint()):
             raise ValueError(
                 f"{self._part} cannot be saved: a copy with the same state_dict gives other "
@@ -122,6 +128,15 @@ def _adopt_loose_tensors(model: nn.Module) -> Iterator[str]:
                 delattr(module, name)
                 module.register_buffer(name, tensor)
                 yield path
+
+
+def _plain_numbers(network: nn.Module) -> dict[str, float]:
+    return {
+        f"{prefix}.{name}": value
+        for prefix, module in network.named_modules()
+        for name, value in vars(module).items()
+        if isinstance(value, int | float)
+    }
 
 
 def _are_alike(logits: Array, expected: Array) -> bool:

@@ -23,7 +23,8 @@ def estimated(moves, critics, trace, action_values=True, teams=None, probabiliti
     for seat, has_choice, rewards, ended in moves:
         if has_choice:
             accounts.link(owed, outcomes, row, table, np.array([seat]))
-            accounts.pass_on(owed, (values[1] - values[0])[row:], table, np.array([seat]), teams)
+            luck = (values[1] - values[0])[row:]
+            accounts.pass_on(owed, luck, table, np.array([seat]), teams, np.array([-1]))
             row += 1
         accounts.pay_teams(owed, np.float32([rewards]), teams)
         accounts.settle(owed, outcomes, table, learners, 0, GAME_OVER if ended else PENDING)

@@ -165,6 +165,7 @@ def test_the_agent_is_the_same_however_the_work_is_cut_and_wherever_it_stops(
     ("rules", "settings", "cause"),
     [
         ({"players": 3}, {}, "rules.players must be 2, not 3"),
+        ({"tell": 0.5}, {}, "rules.tell must be 0.25, not 0.5"),
         ({}, {"opponents": ["random"]}, "opponents must be"),
         ({}, {"entropy": 0.1}, "entropy must be"),
         ({}, {"tables": 8}, "tables must be 64"),

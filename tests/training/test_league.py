@@ -145,3 +145,23 @@ def test_a_start_skips_the_warm_up_and_brings_its_own_shapes(tmp_path):
     train("jug", tmp_path, start_from="trained-v0", progress=False, **settings | {"steps": 600})
     stored = resolve("jug", tmp_path / "config.toml")
     assert (stored.league.warm_up, stored.settings.hidden) == (0, (128, 128))
+
+
+def test_a_users_head_and_callback_go_on_through_the_league(tmp_path):
+    def loss(batch, terms):
+        return terms | {"guess": (batch.head("one", 1) - 1).square().mean()}
+
+    def note(report):
+        errors.append(report.curves["loss/guess"])
+
+    errors = []
+    tiny("jug", tmp_path, "league", loss=loss, callback=note, learning_rate=0.05, **SHORT)
+    assert max(errors[len(errors) // 5 :]) < 0.5 * errors[0]
+
+
+def test_an_agent_with_other_options_after_the_warm_up_resumes_with_them(tmp_path):
+    league = TIMETABLE | {"agent": {"options": {"rounds": 1}}}
+    settings = SHORT | {"algorithm": "rnad", "league": league, "steps": 1600}
+    whole = tiny("jug", tmp_path / "whole", "league", **settings)
+    tiny("jug", tmp_path / "parted", "league", callback=lambda r: r.progress < 0.7, **settings)
+    assert_same_state(whole.folder, train("jug", tmp_path / "parted", resume=True).folder)

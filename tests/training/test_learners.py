@@ -218,3 +218,44 @@ def test_a_stored_run_ends_as_it_did_when_it_was_stored(name, tmp_path):
     )
     for key, expected in theirs.items():
         np.testing.assert_allclose(ours[key], expected, atol=1e-4, err_msg=key)
+
+
+def test_a_transfer_goes_only_to_seats_of_the_same_algorithm():
+    def transfers(rival):
+        learners = {"a": {}, "b": {"algorithm": rival}}
+        trainer = trainer_for(jug.Rules(), learners=learners, lineups=[["a", "b"]])
+        trainer.iterate()
+        return collected(trainer).transfer
+
+    assert transfers("ppo").any()
+    assert not transfers("rnad").any()
+
+
+def test_an_opponent_that_was_an_object_is_not_resumed_by_its_name(tmp_path):
+    opponents = [agents.make("liar", jug.Rules())]
+    tiny("jug", tmp_path, opponents=opponents, minutes=1e-9, **SHORT)
+    with pytest.raises(ValueError, match="opponent liar was given as an object"):
+        train("jug", tmp_path, resume=True)
+    assert train("jug", tmp_path, resume=True, opponents=opponents, progress=False).finished
+
+
+def test_a_teams_agent_keeps_its_moves_when_it_is_trained_further(tmp_path):
+    run = tiny("jug", tmp_path, **TEAM, **SHORT | {"steps": 1, "evaluations": 0})
+    assert trainer_for(jug.Rules(), start_from=run).agents()["."].header.all_moves
+
+
+def test_a_learner_takes_from_the_run_only_what_fits_it():
+    given = {"algorithm": "nfsp", "options": {"anticipation": 0.5}, "history": 8}
+    learners = {"a": {"network": "gru"}, "b": {"algorithm": "ppo"}}
+    config = resolve("jug", given | {"learners": learners, "lineups": [["a", "b"]]})
+    one, other = map(config.settings_of, "ab")
+    assert (one.history, one.options, other.options) == (8, {"anticipation": 0.5}, None)
+    config = resolve("jug", PAIR | {"loss": nn.Linear(1, 1)})
+    assert config.part("loss", "fined") is not config.part("loss", "free")
+
+
+def test_weights_hold_under_each_set_of_rules():
+    lineups = [["agent", name, "..."] for name in ("liar", "dumper", "honest")]
+    config = resolve("jug", {"lineups": lineups, "tables": 60, "also": [{"players": 5}]})
+    tables = config.table_lineups(config.seating_plan(), config.stage(0))
+    assert [np.bincount(tables[rules::2]).tolist() for rules in (0, 1)] == [[10, 10, 10]] * 2

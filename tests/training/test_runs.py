@@ -266,7 +266,7 @@ sys.exit(status)
 @pytest.mark.slow
 def test_two_ranks_agree_learn_and_resume_after_one_is_killed(tmp_path):
     (tmp_path / "rank.py").write_text(RANK)
-    settings = flags(steps=300_000, tables=256, batch=2048, save_seconds=0.2, averaging=0)
+    settings = flags("league", steps=300_000, tables=256, batch=2048, save_seconds=0.2, averaging=0)
 
     def torchrun(out):
         launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]

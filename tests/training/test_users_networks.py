@@ -71,6 +71,7 @@ class Half(Plain):
 class InAList(Plain):
     def extend(self):
         self.projections = [np.random.default_rng().normal(size=(6, 6)).astype("f4")]
+        nn.init.zeros_(self.last.weight)
 
     def mix(self, hidden):
         return hidden @ torch.from_numpy(self.projections[0])
@@ -81,7 +82,7 @@ class Counting(Plain):
 
     def mix(self, hidden):
         self.calls += self.training
-        return hidden * self.calls
+        return hidden if self.calls < 10 else -hidden
 
 
 @pytest.mark.filterwarnings("ignore:.*weight_norm. is deprecated")

@@ -157,7 +157,7 @@ class PPO(Algorithm):
 
     def _follow_gradient(self, name: str, rate: float) -> float:
         return self.optimisers[name].step(
-            rate / (1 if name == "critic" else self.settings.slowdown)
+            rate / (self.settings.slowdown if name == "policy" else 1)
         )
 
     def _add_optimisers_for_heads(self) -> None:

@@ -1,6 +1,7 @@
 """Line-ups: who sits with whom, and at which of a run's tables."""
 
 import dataclasses
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -144,25 +145,34 @@ class SeatingPlan:
         kinds = rules * self._players.max() + rotation
         return Seats(*(column[lineups, kinds] for column in self._by_kind))
 
-    def share_out(self, weights: Sequence[float], share: float = 1.0) -> Array:
-        """Each table's line-up. Without `weights` they take turns.
+    @property
+    def objects(self) -> list[str]:
+        """The fixed agents that their names alone would not bring back."""
+        return [name_of(each) for each, _ in self.agents if not isinstance(each, str | os.PathLike)]
 
-        Only `share` of the tables are given out so, and the others have the last line-up.
-        """
+    def share_out(self, weights: Sequence[float], share: float) -> Array:
+        """Each table's line-up. Only `share` of them are given out, and the rest have the last."""
         listed = np.flatnonzero(np.arange(self.tables) < self.tables * share)
-        turns = self._positions(listed)[2]
-        count = turns.max(initial=0) + 1
-        if weights:
-            ends = np.cumsum(weights) / sum(weights)
-            # Mixed, because the last tables are those with start states.
-            in_turn = np.random.default_rng(0).permutation(
-                ends.searchsorted((np.arange(count) + 0.5) / count)
-            )
-        else:
-            in_turn = np.arange(count) % max(len(self.lineups) - (share < 1), 1)
         lineups = np.full(self.tables, len(self.lineups) - 1)
-        lineups[listed] = in_turn[turns]
+        lineups[listed] = self._in_turn(listed, weights, max(len(self.lineups) - (share < 1), 1))
         return lineups
+
+    def share_out_by_rules(self, weights: Sequence[float]) -> Array:
+        """The same for all tables, so that the weights hold under each set of rules too."""
+        lineups, sets = np.empty(self.tables, np.int64), len(self._players)
+        for rules in range(sets):
+            lineups[rules::sets] = self._in_turn(np.arange(rules, self.tables, sets), weights, 0)
+        return lineups
+
+    def _in_turn(self, numbers: Array, weights: Sequence[float], choices: int) -> Array:
+        """Line-ups for these tables: by `weights`, or else the first so many, one after another."""
+        turns = self._positions(numbers)[2]
+        if not weights:
+            return turns % choices
+        count, ends = turns.max(initial=0) + 1, np.cumsum(weights) / sum(weights)
+        # Mixed, because the last tables are those with start states.
+        mixed = np.random.default_rng(0).permutation(count)
+        return np.asarray(ends.searchsorted((mixed[turns] + 0.5) / count))
 
     def _positions(self, numbers: Array) -> tuple[Array, Array, Array]:
         """Each table's set of rules, its rotation, and its turn to be given a line-up."""

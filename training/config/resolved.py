@@ -1,5 +1,6 @@
 """A run's config, resolved: its rules, its learners' settings, and who sits with whom."""
 
+import copy
 import dataclasses
 import functools
 import itertools
@@ -58,7 +59,10 @@ class Config:
     def settings_of(self, learner: str) -> Settings:
         if self.league and learner != AGENT:
             return self._league_settings[1]
-        settings = Settings.from_mapping(vars(self.settings) | dict(self.learners.get(learner, {})))
+        own = dict(self.learners.get(learner, {}))
+        if own.get("algorithm", self.settings.algorithm) != self.settings.algorithm:
+            own.setdefault("options", None)
+        settings = Settings.from_mapping(vars(self.settings) | own)
         if settings.all_moves is None and any(each.has_partner(learner) for each in self.lineups):
             return dataclasses.replace(settings, all_moves=True)
         return settings
@@ -73,7 +77,8 @@ class Config:
             return dataclasses.replace(
                 self, settings=dataclasses.replace(self.settings, **settings)
             )
-        own = {**self.learners[learner], **settings}
+        now = vars(self.settings_of(learner))
+        own = {**self.learners[learner], **{k: v for k, v in settings.items() if v != now[k]}}
         return dataclasses.replace(self, learners={**self.learners, learner: own})
 
     def is_users(self, setting: str, learner: str | None = None) -> bool:
@@ -87,6 +92,9 @@ class Config:
             return None
         key = f"{learner}.{setting}" if setting in self.learners.get(learner, {}) else setting
         part = imported(setting, self.objects.get(key, getattr(self.settings_of(learner), setting)))
+        if key == "loss" and len(self.learners) > 1:
+            # It may have weights, which each learner trains for itself.
+            part = copy.deepcopy(part)
         return (
             part() if isinstance(part, type) and setting not in ("algorithm", "network") else part
         )
@@ -130,7 +138,9 @@ class Config:
 
     def table_lineups(self, plan: SeatingPlan, stage: Stage) -> Array:
         """Each table's line-up at this stage."""
-        return plan.share_out(stage.weights, 1 if self.lineups or self.league else self._share)
+        if self.lineups or self.league:
+            return plan.share_out_by_rules(stage.weights)
+        return plan.share_out(stage.weights, self._share)
 
     def task(self, plan: SeatingPlan) -> Task:
         if not self.all_rules:

@@ -58,7 +58,7 @@ def resolve(
     given = _merged({} if _is_packaged(source) else document, overrides)
 
     chosen = _merged(document, overrides)
-    learners, objects = _learners(game, chosen.pop("learners", None))
+    learners, objects = _learners(game, chosen.pop("learners", None), chosen.get("history"))
     lineups, league = _lineups(chosen.pop("lineups", None)), _league(chosen, given, overrides)
     objects |= _take_parts(chosen) | _take_opponents(chosen)
     if chosen.get("minutes") is not None:
@@ -97,7 +97,9 @@ def _rule_tables(
     return _weighted(first, [_table("also", table) for table in also])
 
 
-def _learners(game: str, given: Any) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
+def _learners(
+    game: str, given: Any, history: Any
+) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
     """Each one's settings, and the parts that came as objects."""
     learners: dict[str, dict[str, Any]] = {}
     objects: dict[str, Any] = {}
@@ -115,7 +117,7 @@ def _learners(game: str, given: Any) -> tuple[dict[str, dict[str, Any]], dict[st
         learners[name] = own = _merged(_table(f"learners.{name}", table))
         for setting in own.keys() & {*RUN_WIDE}:
             raise ValueError(f"{setting} is a setting of the whole run, not of the learner {name}")
-        objects |= {f"{name}.{part}": each for part, each in _take_parts(own).items()}
+        objects |= {f"{name}.{part}": each for part, each in _take_parts(own, history).items()}
         checked = vars(Settings.from_mapping(own))
         own.update({setting: checked[setting] for setting in own})
     return learners, objects
@@ -162,7 +164,7 @@ def _require_seats(config: Config) -> None:
     if lineups:
         plan = config.seating_plan()
         weights = [each.weight for each in lineups]
-        playing = set(plan.share_out(weights).tolist()) if any(weights) else set()
+        playing = set(plan.share_out_by_rules(weights).tolist()) if any(weights) else set()
         for name in set(config.names) - {seat for at in playing for seat in lineups[at].seats}:
             raise ValueError(
                 f"the learner {name} sits at no table; see lineups, weights and tables"
@@ -220,15 +222,15 @@ def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _take_parts(chosen: dict[str, Any]) -> dict[str, Any]:
-    """Leave their names in their place."""
+def _take_parts(chosen: dict[str, Any], history: Any = None) -> dict[str, Any]:
+    """Leave their names in their place. `history` is the run's, if these are a learner's."""
     objects = {name: chosen[name] for name in PARTS if callable(chosen.get(name))}
     if hasattr(objects.get("network"), "state_dict") and not isinstance(objects["network"], type):
         raise TypeError("network must be a class, to be called with a spec, and not a ready module")
     chosen |= {name: None for name in PARTS if word(chosen.get(name)) == NONE}
     chosen |= {name: name_of_part(part) for name, part in objects.items()}
     if word(chosen.get("network")) == GRU:
-        chosen.setdefault("history", _USUAL_HISTORY)
+        chosen.setdefault("history", history or _USUAL_HISTORY)
     return objects
 
 

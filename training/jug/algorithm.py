@@ -10,11 +10,12 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ...common.arrays import Array
+from ...envs import jug
 from ..algorithm import Algorithm, Setup
 from ..config.settings import Settings
 from ..rollout.decisions import Decisions
 from ..storage.states import prefixed, under
-from .distil import ENCODING, Distiller
+from .distil import Distiller
 from .league import League
 from .observed import StrategyPolicy
 
@@ -92,7 +93,7 @@ class TabularLeague(Algorithm):
 
 
 def _require_served(setup: Setup) -> None:
-    settings, widths = setup.settings, setup.widths
+    settings = setup.settings
     for name, value in vars(settings).items():
         if name not in _FOLLOWED and value != (required := getattr(_REQUIRED, name)):
             raise ValueError(
@@ -100,11 +101,13 @@ def _require_served(setup: Setup) -> None:
             )
     if (settings.steps or 0) < _FEWEST_STEPS:
         raise ValueError(f"steps must be at least {_FEWEST_STEPS}, not {settings.steps}")
-    if widths.encoded != ENCODING.features:
+    if {type(rules) for rules in setup.rules} != {jug.Rules}:
         raise ValueError("the game must be jug")
-    if widths.seats != 2:
-        raise ValueError(f"rules.players must be 2, not {widths.seats}")
-    if widths.context:
+    for rules in setup.rules:
+        for name, default in vars(jug.Rules()).items():
+            if (value := getattr(rules, name)) != default:
+                raise ValueError(f"rules.{name} must be {default!r}, not {value!r}")
+    if setup.widths.context:
         raise ValueError("it plays a league of its own, so the run can have no league or lineups")
     if setup.ranks.count > 1:
         raise ValueError(f"it runs as one process, not as {setup.ranks.count} ranks of torchrun")

@@ -23,7 +23,7 @@ from ..storage.states import restore_attributes, state_of
 from .pieces import Piece, spans
 from .starts import deal_large_hands
 
-ENCODING = encoding_for("detailed", "jug", jug.GAME.observation_size, jug.GAME.actions)
+_ENCODING = encoding_for("detailed", "jug", jug.GAME.observation_size, jug.GAME.actions)
 _MINIBATCH = 2048
 _VALUE_WEIGHT = 0.3
 _LARGE_START_EVERY = 20
@@ -57,7 +57,7 @@ class Distiller:
         for network in networks:
             network.initialise(torch.Generator().manual_seed(settings.seed))
         self.optimiser = setup.optimiser(torch.nn.ModuleList(networks))
-        self.was_ever_set = torch.zeros(ENCODING.features, dtype=torch.bool)
+        self.was_ever_set = torch.zeros(_ENCODING.features, dtype=torch.bool)
         """For each feature, whether any example has had it other than 0."""
         self.rounds_done = 0
         self._generator = np.random.default_rng(settings.seed)
@@ -136,7 +136,7 @@ class _Round:
     ) -> None:
         self._teacher, self._tables, self._epochs = teacher, tables, epochs
         self.generator, count = generator, len(tables.states)
-        self._student = Student(tables.rules, ENCODING.name, hidden=(), history=None)
+        self._student = Student(tables.rules, _ENCODING.name, hidden=(), history=None)
         self._explorers = generator.integers(_NOBODY, 2, count)
         # How much likelier than the teacher the explorer is to draw, to stall, and to do anything.
         self._draws, self._stalls, self._noise = generator.random((3, count)) ** [[12], [2], [2]]

@@ -83,17 +83,23 @@ def pay_teams(accounts: Accounts, rewards: Array, teams: Array) -> None:
 
 
 @kernel
-def pass_on(accounts: Accounts, amounts: Array, tables: Array, seats: Array, teams: Array) -> None:
-    """Each mover's partners pay its amount, and the other teams that wait share it."""
+def pass_on(
+    accounts: Accounts, amounts: Array, tables: Array, seats: Array, teams: Array, takers: Array
+) -> None:
+    """Each mover's partners pay its amount, and the other teams that wait share it.
+
+    `takers` has the seats that take part, as bits.
+    """
     for index, table in enumerate(tables):
         mover, waiting, sides = seats[table], 0, 0
-        own_team = teams[table, mover]
+        partners = teams[table, mover] & takers[index] & ~(1 << mover)
+        rivals = takers[index] & ~teams[table, mover]
         for seat in range(teams.shape[1]):
-            if accounts.latest[table, seat] != NO_ROW and not own_team >> seat & 1:
+            if rivals >> seat & 1 and accounts.latest[table, seat] != NO_ROW:
                 sides += teams[table, seat] & waiting == 0
                 waiting |= 1 << seat
         for seat in range(teams.shape[1]):
             if waiting >> seat & 1:
                 accounts.transfer[table, seat] += amounts[index] / sides
-            elif seat != mover and own_team >> seat & 1:
+            elif partners >> seat & 1:
                 accounts.transfer[table, seat] -= amounts[index]

@@ -134,9 +134,18 @@ class Rollout:
                 raise FloatingPointError("the policy stopped being finite")
             sample_rows(new.probabilities, generator.random(len(deciding)), new.choice)
             if (amounts := learner.appraise(new)) is not None:
-                pass_on(self._accounts, amounts, deciding, seats, self._seats.team)
+                takers = self._takers(learner, deciding)
+                pass_on(self._accounts, amounts, deciding, seats, self._seats.team, takers)
         uniforms = generator.random(len(tables))
         _act(tables, deciding, new.choice, self._choices, uniforms, self._actions)
+
+    def _takers(self, learner: Learner, tables: Array) -> Array:
+        """The seats with this learner's algorithm, as bits. Another would misread a transfer."""
+        is_alike = [type(each.algorithm) is type(learner.algorithm) for each in self._learners]
+        if all(is_alike):
+            return np.full(len(tables), -1)
+        takes = np.array([*is_alike, False])[self._seats.learner[tables]]
+        return np.asarray(takes @ (1 << np.arange(takes.shape[1])))
 
     def _label(self, tables: Array, out: Decisions) -> None:
         """Note each row's seat and episode, and what its critic is told of the line-up."""

@@ -18,7 +18,7 @@ from ..config.resolved import Config
 from ..config.settings import Settings
 from ..rollout.decisions import Widths
 
-SHAPES = ("network", "encoding", "hidden", "critic_hidden", "history")
+SHAPES = ("network", "encoding", "hidden", "critic_hidden", "history", "all_moves")
 """The settings that a checkpoint decides."""
 _FIRST_LAYER = "layers.0.weight"
 
@@ -60,6 +60,8 @@ def shapes_of(start: Checkpoint, settings: Settings) -> dict[str, Any]:
         # A perceptron can be given a memory, and none can be taken away.
         "history": settings.history or header.history,
     }
+    if header.all_moves and settings.all_moves is None:
+        shapes["all_moves"] = True
     if critic := start.widths("critic"):
         shapes["critic_hidden"] = critic[1:-1]
     return shapes
