@@ -50,6 +50,8 @@ class Server:
         config = uvicorn.Config(
             make_app(lobby, access),
             access_log=False,
+            # Its own would close every log handler that the process already has.
+            log_config=None,
             log_level="error",
             lifespan="off",
             ws="none",

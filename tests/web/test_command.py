@@ -1,6 +1,7 @@
 """`jugurk serve`, as a host runs it."""
 
 import contextlib
+import logging
 import re
 import shutil
 import signal
@@ -102,3 +103,10 @@ def test_a_folder_of_the_first_version_goes_on(tmp_path):
     with serving(jug.Rules(), ["heuristic"], tmp_path / "out") as server:
         page = Visitor(server.summary_link).request("")[1]
     assert "<td>heuristic</td><td>1</td><td>1</td><td>1</td><td>1</td>" in page
+
+
+def test_serving_leaves_other_log_handlers_open(tmp_path):
+    closed, handler = [], logging.Handler()
+    handler.close = lambda: closed.append(handler)
+    with serving(jug.Rules(), ["random"], tmp_path):
+        assert not closed
