@@ -30,3 +30,9 @@ def dare():
         patch.syspath_prepend(Path(__file__).parents[1] / "examples")
         yield game_named("third_game:dare")
     del GAMES["dare"], sys.modules["third_game"]
+
+
+@pytest.fixture(scope="session")
+def ray_home(tmp_path_factory):
+    """Ray keeps a token in the home folder, and a process remembers the first that it reads."""
+    return str(tmp_path_factory.mktemp("home"))

@@ -327,12 +327,11 @@ def test_a_stored_folder_resumes_without_training(name, tmp_path, monkeypatch):
 class TestRay:
     @pytest.fixture(scope="class")
     @classmethod
-    def ray(cls, tmp_path_factory):
+    def ray(cls, ray_home):
         """The instance that the engine starts for itself, kept open for all of these tests."""
         with pytest.MonkeyPatch.context() as patch:
             patch.delenv("RAY_ADDRESS", raising=False)
-            # Ray keeps a token in the home folder.
-            patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+            patch.setenv("HOME", ray_home)
             from jugurk.common.jobs.ray_pool import ray, ray_pool
 
             with ray_pool(workers=2, threads=1, variables={}):
