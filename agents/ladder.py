@@ -15,7 +15,9 @@ class Rung(NamedTuple):
 RANDOM = Rung("uniform:Uniform", "Chooses evenly among the legal actions.")
 SEARCH = Rung("search:Search", "Plays out each move on deals that fit what it has seen.")
 TRAINED = Rung("trained:shipped", "The best network that ships with the package.")
-TRAINED_V0 = Rung("trained:first_shipped", "The network of release 0.1.0, frozen for comparisons.")
+TRAINED_V0 = Rung(
+    "trained:first_shipped", "Earlier networks, from self-play, frozen for comparisons."
+)
 
 LADDER: PerGame[dict[str, Rung]] = PerGame("agents.{game}:RUNGS", lambda _: {"random": RANDOM})
 
