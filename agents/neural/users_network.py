@@ -73,7 +73,7 @@ class UsersNetwork(Network):
         with isolated_torch(seed=0), torch.no_grad():
             # A layer that starts at zero would hide whatever comes before it.
             for weight in trial.parameters():
-                weight += 0.01 * torch.randn_like(weight)
+                weight.add_(0.01 * torch.randn_like(weight))
             trial.train().outputs(*self._probe())
         for name, _ in _plain_numbers(trial.eval()).items() - numbers.items():
             raise ValueError(f"{self._part} cannot be saved: {name} changes; keep it in a buffer")
