@@ -91,7 +91,8 @@ def _with_mask(encode: Callable[..., None], drop: Callable[..., None]) -> Callab
         encode(seen, features, choices)
         drop(seen, choices)
         for action in range(len(mask)):
-            choices[action] = choices[action] if mask[action] else NEVER
+            # NEVER has every bit set. Without a branch, the loop is vectorised.
+            choices[action] |= CHOICE_TYPE(NEVER * (mask[action] == 0))
 
     return encode_row
 

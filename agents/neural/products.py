@@ -34,6 +34,13 @@ def padded_zeros(rows: int, columns: int) -> Array:
 
 
 @kernel
+def clear(matrix: Array) -> None:
+    for row in range(len(matrix)):
+        for column in range(matrix.shape[1]):
+            matrix[row, column] = 0
+
+
+@kernel
 def add_product(left: Array, right: Array, out: Array, rows: int) -> None:
     """`out[:rows] += left[:rows] @ right`."""
     for first in range(0, left.shape[1] - _CACHE_LINE, BLOCK):

@@ -8,7 +8,7 @@ from jugurk.training.algorithms.ppo import targets_for, value_choices
 from jugurk.training.rollout import accounts
 from jugurk.training.rollout.decisions import GAME_OVER, PENDING, Decisions, Widths
 
-NOTES = {"value": (), "action_value": (), "choice_advantages": (2,), "magnet_logits": (2,)}
+NOTES = {"value": (), "action_value": (), "choice_advantages": (2,)}
 
 
 def estimated(moves, critics, trace, action_values=True, teams=None, probabilities=0.5, choice=0):

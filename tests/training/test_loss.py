@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -9,10 +10,16 @@ from jugurk.agents.neural.network import blank_perceptron
 from jugurk.agents.neural.perceptron import Layers
 from jugurk.envs import agurk, jug
 from jugurk.training import Decisions, Settings, move_toward
-from jugurk.training.algorithms.minibatch import Coefficients, minibatch
-from jugurk.training.algorithms.ppo import explained_variance, loss_terms, targets_for
+from jugurk.training.algorithms.minibatch import Coefficients, Minibatch, Networks
+from jugurk.training.algorithms.ppo import (
+    critic_terms,
+    explained_variance,
+    policy_terms,
+    targets_for,
+)
 from jugurk.training.algorithms.ppo_compiled import Gradients
-from jugurk.training.optimisers.optimiser import Optimiser
+from jugurk.training.algorithms.sampling import Sample
+from jugurk.training.optimisers.optimiser import Optimiser, load_moments, moments_of
 from jugurk.training.rollout.decisions import Widths
 
 LN2 = math.log(2)
@@ -37,19 +44,24 @@ def targets_of(trainer):
     return targets_for(decisions, 0.7), decisions.finished()
 
 
+def loss_terms(networks, targets, sample, widths, weights):
+    batch = Minibatch(Networks(*networks, None), targets, sample, widths, weights.action_values)
+    policys, critics = policy_terms(batch, weights), critic_terms(batch, weights)
+    return policys[0] | critics[0], policys[1] | critics[1]
+
+
 def on_paper(advantage, old_probability=0.4):
     """One decision. The policy gives (1/2, 1/4, 1/4) and the magnet (1/4, 1/4, 1/2)."""
     widths = Widths(1, 0, 0, 0, 4, 2)
-    notes = {"value": (), "action_value": (), "choice_advantages": (4,), "magnet_logits": (4,)}
+    notes = {"value": (), "action_value": (), "choice_advantages": (4,)}
     targets = targets_for(Decisions.empty(1, widths, notes), 0.0)
     targets.available[0] = True, True, True, False
     targets.probabilities[0, 0] = old_probability
     targets.choice_advantages[0] = 0.4, -0.2, 0, 9
-    targets.magnet_logits[0] = 0, 0, LN2, 9
     targets.advantage[0], targets.returns[0] = advantage, 1
-    networks = constant(0.5, LN2, 0, 0, 9), constant(0.1, 0.2, 9, 9, 9)
-    batch = minibatch(*networks, None, targets, np.arange(1), widths, True)
-    terms, curves = ({k: v.item() for k, v in each.items()} for each in loss_terms(batch, WEIGHTS))
+    networks = constant(0.5, LN2, 0, 0, 9), constant(0.1, 0.2, 9, 9, 9), constant(9, 0, 0, LN2, 9)
+    both = loss_terms(networks, targets, Sample(np.arange(1), np.ones(1, "f4")), widths, WEIGHTS)
+    terms, curves = ({name: value.item() for name, value in each.items()} for each in both)
     return terms, curves
 
 
@@ -122,11 +134,33 @@ def test_soaps_first_step_is_the_gradient_with_its_singular_values_made_one():
     torch.testing.assert_close((left.T @ moved).diagonal(), torch.tensor([0.1, 0.1]))
 
 
+def test_compiled_soap_takes_the_steps_of_the_readable_one_also_after_loading():
+    ranks, generator = trainer_for(jug.Rules()).ranks, torch.Generator().manual_seed(0)
+    single = torch.nn.Linear(69, 70)
+    # Only float32 is compiled.
+    layers, start = (single, copy.deepcopy(single).double()), single.weight.detach().clone()
+    optimisers = [Optimiser(layer, "soap", ranks) for layer in layers]
+    for step in range(70):
+        gradient = torch.randn(70, 70, generator=generator) * torch.linspace(0.2, 2, 70)
+        if step == 40:
+            moments, optimisers[0] = moments_of(optimisers[0]), Optimiser(single, "soap", ranks)
+            load_moments(optimisers[0], moments)
+        for layer, optimiser in zip(layers, optimisers, strict=True):
+            own = gradient.to(layer.weight.dtype)
+            layer.weight.grad, layer.bias.grad = own[:, :-1].clone(), own[:, -1].clone()
+            # The first basis fits the first gradient exactly, so those steps magnify rounding.
+            optimiser.step(0.01 * (step > 32))
+    assert (single.weight - start).abs().max() > 0.05
+    torch.testing.assert_close(single.weight, layers[1].weight.float(), atol=2e-3, rtol=0)
+    torch.testing.assert_close(single.bias, layers[1].bias.float(), atol=2e-3, rtol=0)
+
+
 def both_gradients(trainer, weights, change=lambda targets: None):
     """The policy's and the critic's, flattened, and the curves: by PyTorch, then compiled."""
     targets, rows = targets_of(trainer)
     change(targets)
-    networks = networks_of(trainer)[:2]
+    networks = networks_of(trainer)[:3]
+    sample = Sample(rows, np.random.default_rng(0).random(len(targets.choice), np.float32) * 2)
     with torch.no_grad():
         # Far enough from the policy that played for the clip to matter.
         generator = torch.Generator().manual_seed(0)
@@ -134,16 +168,14 @@ def both_gradients(trainer, weights, change=lambda targets: None):
             weight += 0.2 * torch.randn(weight.shape, generator=generator)
 
     def flat():
-        return [torch.cat([w.grad.flatten() for w in each.parameters()]) for each in networks]
+        return [torch.cat([w.grad.flatten() for w in each.parameters()]) for each in networks[:2]]
 
-    widths = trainer.learners[0].widths
-    batch = minibatch(*networks, None, targets, rows, widths, weights.action_values)
-    terms, curves = loss_terms(batch, weights)
+    terms, curves = loss_terms(networks, targets, sample, trainer.learners[0].widths, weights)
     sum(terms.values()).backward()
     readable = flat(), {name: value.item() for name, value in curves.items()}
     compiled = {}
-    for network in networks:
-        compiled |= Gradients(network, network is networks[0])(targets, rows, weights)
+    for network, magnet in zip(networks[:2], (networks[2], None), strict=True):
+        compiled |= Gradients(network, magnet)(targets, sample, weights)
     return readable, (flat(), compiled)
 
 
@@ -178,9 +210,10 @@ def test_gradients_are_finite_with_one_choice_and_huge_logits():
         assert all(map(math.isfinite, curves.values()))
 
 
-def test_a_users_sum_of_the_terms_learns_what_the_compiled_loss_does():
+@pytest.mark.parametrize("share", [1, 0.4])
+def test_a_users_sum_of_the_terms_learns_what_the_compiled_loss_does(share):
     def learned(**settings):
-        trainer = trainer_for(jug.Rules(), optimiser="adam", **settings)
+        trainer = trainer_for(jug.Rules(), optimiser="adam", sample_share=share, **settings)
         curves = trainer.iterate()
         del curves["speed/steps_per_second"]
         return curves, trainer.agents()["."].arrays["policy/layers.1.weight"]
@@ -201,11 +234,11 @@ def test_explained_variance_compares_the_critics_misses_with_the_returns():
 def test_half_precision_learns_what_full_precision_does():
     def gradient(precision):
         trainer = trainer_for(jug.Rules())
-        batch = targets_of(trainer)
-        policy, critic = networks_of(trainer_for(jug.Rules(), precision=precision))[:2]
-        terms, _ = loss_terms(
-            minibatch(policy, critic, None, *batch, trainer.learners[0].widths, True), WEIGHTS
-        )
+        targets, rows = targets_of(trainer)
+        sample = Sample(rows, np.ones(len(targets.choice), np.float32))
+        policy, *others = networks_of(trainer_for(jug.Rules(), precision=precision))[:3]
+        widths = trainer.learners[0].widths
+        terms, _ = loss_terms((policy, *others), targets, sample, widths, WEIGHTS)
         sum(terms.values()).backward()
         return torch.cat([weight.grad.flatten() for weight in policy.parameters()])
 

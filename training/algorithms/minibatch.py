@@ -1,6 +1,5 @@
 """What PPO's loss is given, whether it is the built-in one, its compiled twin or a user's."""
 
-import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,13 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...agents.neural.network import Network, Perceptron, masked
+from ...agents.neural.network import Network, Outputs, Perceptron, masked
 from ...agents.neural.parts import blamed
 from ...common.arrays import Array
 from ...common.options import whole_number
 from ...envs.core.cards import CARDS
 from ..config.settings import MAX_WIDTH, Settings
 from ..rollout.decisions import Widths
+from .sampling import Sample
 
 POLICY_CURVES = (
     "loss/policy",
@@ -43,7 +43,7 @@ class Coefficients(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """A batch of decisions, with what the critic and the magnet made of them."""
+    """A batch of decisions, with what the critic made of them."""
 
     inputs: Array
     history: Array
@@ -53,54 +53,124 @@ class Targets(NamedTuple):
     choice: Array
     choice_advantages: Array
     """Q(s, a) - V(s) for every choice. Zero without `action_values`."""
-    magnet_logits: Array
     advantage: Array
     """How much better the choice made turned out than Q(s, a)."""
     returns: Array
     """The lambda-return after the choice made."""
 
 
-@dataclasses.dataclass
-class Minibatch:
-    """What a loss is given. Every tensor has a row for each decision."""
+class Networks(NamedTuple):
+    policy: Network
+    critic: Perceptron
+    magnet: Network | None
+    heads: nn.ModuleDict
 
-    features: Tensor
-    history: Tensor | None
-    available: Tensor
-    choice: Tensor
-    old_probability: Tensor
-    choice_advantages: Tensor
-    advantage: Tensor
-    returns: Tensor
-    magnet_logits: Tensor
-    privileged: Tensor
-    logits: Tensor
-    """The policy's, with those of unavailable choices far below the rest."""
-    estimate: Tensor | None
-    """A built-in policy's own estimate of the return."""
-    hidden: Tensor | None
-    """What the policy's last linear layer was given."""
-    value: Tensor
-    """The critic's, of the choice made."""
-    model: nn.Module
-    _hands: Array
-    _heads: nn.ModuleDict
+
+def _column(name: str) -> functools.cached_property[Tensor]:
+    return functools.cached_property(lambda batch: batch.taken(getattr(batch.targets, name)))
+
+
+class Minibatch:
+    """What a loss is given. Each tensor has a row a decision, and is made when first asked for."""
+
+    available = _column("available")
+    choice = _column("choice")
+    choice_advantages = _column("choice_advantages")
+    advantage = _column("advantage")
+    returns = _column("returns")
+    _inputs = _column("inputs")
+
+    def __init__(
+        self,
+        networks: Networks,
+        targets: Targets,
+        sample: Sample,
+        widths: Widths,
+        action_values: bool,
+    ) -> None:
+        self.targets, self.model = targets, getattr(networks.policy, "model", networks.policy)
+        self._networks, self._sample = networks, sample
+        self._widths, self._action_values = widths, action_values
+        self._device = next(networks.critic.parameters()).device
+
+    def taken(self, column: Array) -> Tensor:
+        """This minibatch's rows of a column of the whole batch."""
+        rows = column.take(self._sample.rows, axis=0)
+        return torch.from_numpy(rows).to(self._device, non_blocking=True)
+
+    @functools.cached_property
+    def importance(self) -> Tensor:
+        return self.taken(self._sample.importance)
+
+    @property
+    def features(self) -> Tensor:
+        return self._inputs[:, : self._networks.policy.inputs]
+
+    @property
+    def privileged(self) -> Tensor:
+        return self._inputs[:, self._widths.public :][:, : self._widths.privileged]
+
+    @functools.cached_property
+    def history(self) -> Tensor | None:
+        return self.taken(self.targets.history).long() if self._widths.history else None
+
+    @functools.cached_property
+    def old_probability(self) -> Tensor:
+        return of_choice(self.taken(self.targets.probabilities), self.choice)
+
+    @functools.cached_property
+    @torch.enable_grad()
+    def _outputs(self) -> Outputs:
+        logits, estimate, hidden = self._networks.policy.outputs(self.features, self.history)
+        hidden = None if hidden is None else hidden.float()
+        return Outputs(masked(logits, self.available), estimate, hidden)
+
+    @property
+    def logits(self) -> Tensor:
+        """The policy's, with those of unavailable choices far below the rest."""
+        return self._outputs.logits
+
+    @property
+    def estimate(self) -> Tensor | None:
+        """A built-in policy's own estimate of the return."""
+        return self._outputs.value
+
+    @property
+    def hidden(self) -> Tensor | None:
+        """What the policy's last linear layer was given."""
+        return self._outputs.hidden
+
+    @functools.cached_property
+    @torch.no_grad()
+    def magnet_logits(self) -> Tensor:
+        if (magnet := self._networks.magnet) is None:
+            return torch.zeros_like(self.choice_advantages)
+        return magnet.outputs(self.features, self.history).logits
+
+    @functools.cached_property
+    @torch.enable_grad()
+    def value(self) -> Tensor:
+        """The critic's, of the choice made."""
+        critic = self._networks.critic
+        offsets, level = critic(self._inputs[:, : critic.inputs])
+        value: Tensor = level + of_choice(offsets, self.choice) if self._action_values else level
+        return value
 
     @functools.cached_property
     def true_hands(self) -> Tensor:
         """[rows, seats, 52]: 1 for each card in each hand, from the deciding seat to its left."""
-        octets = self._hands.astype("<i8")[..., None].view(np.uint8)
+        octets = self.targets.hands[self._sample.rows].astype("<i8")[..., None].view(np.uint8)
         cards = np.unpackbits(octets, axis=2, count=CARDS, bitorder="little")
-        return torch.from_numpy(cards).to(self.features.device, torch.float32)
+        return torch.from_numpy(cards).to(self._device, torch.float32)
 
     def head(self, name: str, outputs: int) -> Tensor:
         """A linear layer on `hidden`, made at its first use, and trained and saved with the run."""
         if self.hidden is None:
             raise ValueError("a head needs a network with a torch.nn.Linear to read `hidden` from")
-        if name not in self._heads:
+        if name not in (heads := self._networks.heads):
             outputs = whole_number("a head's outputs", outputs, 1, MAX_WIDTH)
-            self._heads[name] = zero_head(self.hidden.shape[-1], outputs, self.hidden.device)
-        predicted: Tensor = self._heads[name](self.hidden)
+            heads[name] = zero_head(self.hidden.shape[-1], outputs, self.hidden.device)
+        predicted: Tensor = heads[name](self.hidden)
         return predicted
 
 
@@ -110,46 +180,6 @@ def zero_head(inputs: int, outputs: int, device: torch.device) -> nn.Module:
     for parameter in head.parameters():
         nn.init.zeros_(parameter)
     return head
-
-
-def minibatch(
-    policy: Network,
-    critic: Perceptron,
-    heads: nn.ModuleDict,
-    targets: Targets,
-    rows: Array,
-    widths: Widths,
-    action_values: bool,
-) -> Minibatch:
-    """These rows, with both networks' outputs for them."""
-    device = next(critic.parameters()).device
-
-    def taken(column: Array) -> Tensor:
-        return torch.from_numpy(column.take(rows, axis=0)).to(device, non_blocking=True)
-
-    features, available, choice = map(taken, (targets.inputs, targets.available, targets.choice))
-    history = taken(targets.history).long() if widths.history else None
-    logits, estimate, hidden = policy.outputs(features[:, : policy.inputs], history)
-    offsets, value = critic(features[:, : critic.inputs])
-    return Minibatch(
-        features=features[:, : policy.inputs],
-        history=history,
-        available=available,
-        choice=choice,
-        old_probability=of_choice(taken(targets.probabilities), choice),
-        choice_advantages=taken(targets.choice_advantages),
-        advantage=taken(targets.advantage),
-        returns=taken(targets.returns),
-        magnet_logits=taken(targets.magnet_logits),
-        privileged=features[:, widths.public : widths.public + widths.privileged],
-        logits=masked(logits, available),
-        estimate=estimate,
-        hidden=None if hidden is None else hidden.float(),
-        value=value + of_choice(offsets, choice) if action_values else value,
-        model=getattr(policy, "model", policy),
-        _hands=targets.hands.take(rows, axis=0),
-        _heads=heads,
-    )
 
 
 def users_loss(

@@ -6,7 +6,8 @@ The magnet is that of magnetic mirror descent (Sokota and others, 2022).
 import collections
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from ...agents.neural.network import Perceptron, masked, state_arrays
 from ...common.arrays import Array
 from ...common.compiler import kernel
 from ..algorithm import Algorithm, Setup
-from ..machine.hardware import is_compiled
+from ..machine.hardware import Threads, is_compiled
 from ..optimisers.optimiser import move_toward
 from ..rollout.decisions import GAME_OVER, PENDING, Decisions
 from ..storage.states import prefixed, under
@@ -25,19 +26,29 @@ from .minibatch import (
     VALUE_CURVE,
     Coefficients,
     Minibatch,
+    Networks,
     Targets,
-    minibatch,
     of_choice,
     users_loss,
     zero_head,
 )
 from .ppo_compiled import Gradients
+from .sampling import Sample, policy_gradient_sizes, thinned
 
 _NORMS = {"policy": "policy/gradient_norm", "critic": "critic/gradient_norm"}
 _EXPLAINED = "critic/explained_variance"
 CURVES = (*POLICY_CURVES, VALUE_CURVE, *_NORMS.values(), _EXPLAINED)
-Step = Callable[[Array], dict[str, float]]
-"""Learns from some rows of the batch, and returns curves."""
+Curves = dict[str, float]
+Terms = tuple[dict[str, Tensor], dict[str, Tensor]]
+"""Weighted terms, whose sum is a loss, and curves."""
+
+
+class _Update(NamedTuple):
+    """What the gradient steps on one batch share."""
+
+    targets: Targets
+    weights: Coefficients
+    rate: float
 
 
 class PPO(Algorithm):
@@ -53,12 +64,12 @@ class PPO(Algorithm):
             self.heads["loss"] = setup.loss.to(setup.device)
         self.optimisers = {name: setup.optimiser(getattr(self, name)) for name in _NORMS}
         self.updates = 0
-        each_choice = (setup.widths.choices,)
-        self.notes = {"value": (), "action_value": ()}
-        self.notes |= {"choice_advantages": each_choice, "magnet_logits": each_choice}
-        self._gradients = {}
-        if not setup.loss and is_compiled(self.policy) and is_compiled(self.critic):
-            self._gradients = {n: Gradients(getattr(self, n), n == "policy") for n in _NORMS}
+        self.notes = {"value": (), "action_value": (), "choice_advantages": (setup.widths.choices,)}
+        self._gradients = {
+            name: Gradients(getattr(self, name), self.magnet if name == "policy" else None)
+            for name in _NORMS
+            if is_compiled(getattr(self, name)) and not setup.loss
+        }
         self._refresh_predictors()
 
     @property
@@ -69,7 +80,7 @@ class PPO(Algorithm):
         return self._policy(decisions)[:, 1:]
 
     def appraise(self, decisions: Decisions) -> Array:
-        """Note what the critic and the magnet say, and pass on the luck of the draw.
+        """Note what the critic says, and pass on the luck of the draw.
 
         That luck, Q(s, a) - V(s), has a mean of zero. In the other seats' returns it is a
         control variate, and between two seats it cancels the dice of the other's sampling.
@@ -79,21 +90,23 @@ class PPO(Algorithm):
         value_choices(
             outputs, decisions.probabilities, decisions.choice, self.settings.action_values, *values
         )
-        notes["magnet_logits"][:] = self._magnet(decisions)[:, 1:] if self.settings.magnet else 0
         return notes["action_value"] - notes["value"]
 
-    def learn(self, decisions: Decisions, progress: float) -> dict[str, float]:
+    def learn(self, decisions: Decisions, progress: float) -> Curves:
         settings, finished = self.settings, decisions.finished()
-        targets = targets_for(decisions, settings.trace)
-        steps, points = self._steps(targets, progress), collections.defaultdict(list)
+        targets, rate = (
+            targets_for(decisions, settings.trace),
+            settings.scheduled("learning_rate", progress),
+        )
+        update = _Update(targets, Coefficients.at(settings, progress), rate)
+        points = collections.defaultdict(list)
         for _ in range(settings.epochs):
-            batches = np.array_split(self.generator.permutation(finished), settings.minibatches)
-            jobs: list[Callable[[], list[dict[str, float]]]]
-            jobs = [functools.partial(list, map(step, batches)) for step in steps]
-            for results in self._setup.ranks.in_step(self._setup.threads).run(jobs):
-                for name, value in (point for curves in results for point in curves.items()):
+            parts = np.array_split(self.generator.permutation(finished), settings.minibatches)
+            for curves in self._epoch(update, parts):
+                for name, value in curves.items():
                     points[name].append(value)
-        move_toward(self.magnet, self.policy, settings.magnet_rate)
+        if settings.magnet:
+            move_toward(self.magnet, self.policy, settings.magnet_rate)
         move_toward(self.average, self.policy, 1 / (1 + settings.averaging * self.updates))
         self.updates += 1
         self._refresh_predictors()
@@ -114,46 +127,79 @@ class PPO(Algorithm):
         super().restore(prefixed("heads", state_arrays(self.heads)) | dict(state))
         self._refresh_predictors()
 
-    def _steps(self, targets: Targets, progress: float) -> list[Step]:
-        """Compiled, the two networks share nothing, and can learn side by side."""
-        weights = Coefficients.at(self.settings, progress)
-        rate = self.settings.scheduled("learning_rate", progress)
-        if self._gradients:
-            step = self._compiled_step
-            return [functools.partial(step, name, targets, weights, rate) for name in _NORMS]
-        return [functools.partial(self._step, targets, weights, rate)]
+    def _epoch(self, update: _Update, parts: list[Array]) -> list[Curves]:
+        """A gradient step for each part of the batch."""
+        share, rows = self.settings.sample_share, len(update.targets.choice)
+        uniforms = self.generator.random(rows, np.float32) if share < 1 else None
 
-    def _step(
-        self, targets: Targets, weights: Coefficients, rate: float, rows: Array
-    ) -> dict[str, float]:
+        def samples(name: str) -> list[Sample]:
+            if uniforms is None:
+                return [Sample(part, np.ones(rows, np.float32)) for part in parts]
+            return thinned(parts, _gradient_sizes(name, update.targets), share, uniforms)
+
+        def steps(name: str) -> list[Curves]:
+            return [self._step(name, update, sample) for sample in samples(name)]
+
+        if self._setup.loss:
+            each = zip(*map(samples, (*_NORMS, "loss")), strict=True)
+            return [self._step_with_users_loss(update, three) for three in each]
+        # The two networks share nothing, so they learn side by side unless PyTorch has the cores.
+        is_free = self._setup.device.type == "cpu" and torch.get_num_threads() == 1
+        threads = self._setup.ranks.in_step(self._setup.threads) if is_free else Threads(1)
+        policys, critics = threads.run([functools.partial(steps, name) for name in _NORMS])
+        return policys + critics
+
+    def _step(self, name: str, update: _Update, sample: Sample) -> Curves:
+        """Of the policy or of the critic."""
+        if compiled := self._gradients.get(name):
+            curves = compiled(update.targets, sample, update.weights)
+            return curves | {_NORMS[name]: self._follow_gradient(name, update.rate)}
+        network, logged = getattr(self, name), {}
+        network.zero_grad()
+        if self._is_enough(sample):
+            network.train()
+            terms, logged = _TERMS[name](self._minibatch(update, sample), update.weights)
+            torch.stack(list(terms.values())).sum().backward()
+            network.eval()
+        return self._follow_gradients([name], update.rate, logged)
+
+    def _step_with_users_loss(self, update: _Update, samples: Sequence[Sample]) -> Curves:
+        """Our terms have their own samples. The user's gets an even one, for its plain means."""
         for network in (self.policy, self.critic, self.heads):
             network.zero_grad()
-        curves: dict[str, Tensor] = {}
-        # Batch normalisation, which another network may have, needs two rows.
-        if len(rows) >= (1 if isinstance(self.policy, Perceptron) else 2):
-            networks = self.policy.train(), self.critic, self.heads
-            batch = minibatch(*networks, targets, rows, self._setup.widths, weights.action_values)
-            terms, curves = loss_terms(batch, weights)
-            total = torch.stack(list(terms.values())).sum()
-            if loss := self._setup.loss:
-                total, own = users_loss(f"loss {self.settings.loss!r}", loss, batch, terms)
-                curves |= own
+        logged: dict[str, Tensor] = {}
+        if all(map(self._is_enough, samples)):
+            self.policy.train()
+            batches = [self._minibatch(update, sample) for sample in samples]
+            policys, critics, users = batches if self.settings.sample_share < 1 else batches[:1] * 3
+            terms, logged = policy_terms(policys, update.weights)
+            value, fit = critic_terms(critics, update.weights)
+            part = f"loss {self.settings.loss!r}"
+            total, own = users_loss(part, self._setup.loss, users, terms | value)
+            logged |= fit | own
             total.backward()
             self.policy.eval()
         self._add_optimisers_for_heads()
-        values = {name: float(value.detach()) for name, value in curves.items()}
-        norms = {name: self._follow_gradient(name, rate) for name in sorted(self.optimisers)}
-        if all(map(math.isfinite, values.values())) and not math.isfinite(sum(norms.values())):
+        return self._follow_gradients(sorted(self.optimisers), update.rate, logged)
+
+    def _is_enough(self, sample: Sample) -> bool:
+        # Batch normalisation, which another network may have, needs two rows.
+        return len(sample.rows) >= (1 if isinstance(self.policy, Perceptron) else 2)
+
+    def _minibatch(self, update: _Update, sample: Sample) -> Minibatch:
+        magnet = self.magnet if update.weights.magnet else None
+        networks = Networks(self.policy, self.critic, magnet, self.heads)
+        widths, action_values = self._setup.widths, update.weights.action_values
+        return Minibatch(networks, update.targets, sample, widths, action_values)
+
+    def _follow_gradients(self, names: list[str], rate: float, logged: dict[str, Tensor]) -> Curves:
+        curves = {name: float(value.detach()) for name, value in logged.items()}
+        norms = {name: self._follow_gradient(name, rate) for name in names}
+        if all(map(math.isfinite, curves.values())) and not math.isfinite(sum(norms.values())):
             parts = {"network": self.settings.network, "loss": self.settings.loss}
             named = " or ".join(f"{part} {name!r}" for part, name in parts.items() if name)
             raise FloatingPointError(f"the gradient of {named} is not finite")
-        return values | {curve: norms[name] for name, curve in _NORMS.items()}
-
-    def _compiled_step(
-        self, name: str, targets: Targets, weights: Coefficients, rate: float, rows: Array
-    ) -> dict[str, float]:
-        curves = self._gradients[name](targets, rows, weights)
-        return curves | {_NORMS[name]: self._follow_gradient(name, rate)}
+        return curves | {_NORMS[name]: norm for name, norm in norms.items() if name in _NORMS}
 
     def _follow_gradient(self, name: str, rate: float) -> float:
         return self.optimisers[name].step(
@@ -166,8 +212,7 @@ class PPO(Algorithm):
                 self.optimisers[f"head {name}"] = self._setup.optimiser(head)
 
     def _refresh_predictors(self) -> None:
-        networks = self.policy, self.critic, self.magnet
-        self._policy, self._critic, self._magnet = map(self.predictor, networks)
+        self._policy, self._critic = map(self.predictor, (self.policy, self.critic))
 
 
 @kernel
@@ -204,7 +249,6 @@ def targets_for(decisions: Decisions, trace: float) -> Targets:
         probabilities=decisions.probabilities,
         choice=decisions.choice,
         choice_advantages=notes["choice_advantages"],
-        magnet_logits=notes["magnet_logits"],
         advantage=advantage,
         returns=chosen + advantage,
     )
@@ -225,11 +269,18 @@ def _generalised_advantages(
             out[row] = rewards[row] + values[after] + trace * out[after] - chosen[row]
 
 
-def loss_terms(
-    batch: Minibatch, weights: Coefficients
-) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """The weighted terms, whose sum is the loss, and the curves."""
-    probabilities, logs = batch.logits.softmax(1), batch.logits.log_softmax(1)
+def _gradient_sizes(name: str, targets: Targets) -> Array:
+    """About how long each row's gradient is, for one of the networks or for a user's loss."""
+    sizes = np.abs(targets.advantage) if name == "critic" else np.ones_like(targets.advantage)
+    if name == "policy":
+        columns = targets.probabilities, targets.choice_advantages, targets.choice
+        policy_gradient_sizes(*columns, targets.advantage, sizes)
+    return sizes
+
+
+def policy_terms(batch: Minibatch, weights: Coefficients) -> Terms:
+    logs = batch.logits.log_softmax(1)
+    probabilities, counts = logs.exp(), batch.importance / len(batch.importance)
 
     # The critic's advantages count for every choice. PPO's clipped term corrects them by what
     # really followed the choice made, so that a wrong critic adds little but noise.
@@ -237,31 +288,37 @@ def loss_terms(
     ratio = log_ratio.exp()
     clipped = ratio.clamp(1 - weights.clip, 1 + weights.clip)
     surrogate = torch.minimum(ratio * batch.advantage, clipped * batch.advantage)
-    policy = -((probabilities * batch.choice_advantages).sum(1) + surrogate).mean()
+    policy = -((probabilities * batch.choice_advantages).sum(1) + surrogate) @ counts
 
-    entropy = -(probabilities * logs).sum(1).mean()
+    entropy = -(probabilities * logs).sum(1) @ counts
     # Unlike the entropy's, this gradient does not vanish with a choice's probability. Bad
     # choices stay rare but alive, so the policy keeps learning how to answer them.
-    barrier = -(logs * batch.available).sum(1).mean()
+    barrier = -(logs * batch.available).sum(1) @ counts
     distance = estimate = torch.zeros_like(entropy)
     if weights.magnet:
         magnet_logs = masked(batch.magnet_logits, batch.available).log_softmax(1)
-        distance = (probabilities * (logs - magnet_logs)).sum(1).mean()
+        distance = (probabilities * (logs - magnet_logs)).sum(1) @ counts
     if batch.estimate is not None:
-        estimate = (batch.estimate - batch.returns).square().mean()
-    value = (batch.value - batch.returns).square().mean()
+        estimate = (batch.estimate - batch.returns).square() @ counts
 
     terms = {
         "policy": policy,
-        "value": value,
         "entropy": -weights.entropy * entropy,
         "barrier": weights.barrier * barrier,
         "magnet": weights.magnet * distance,
         "estimate": weights.estimate * estimate,
     }
-    share_clipped, approx_kl = (ratio != clipped).float().mean(), (ratio - 1 - log_ratio).mean()
-    curves = zip(POLICY_CURVES, (policy, entropy, distance, share_clipped, approx_kl), strict=True)
-    return terms, {**dict(curves), VALUE_CURVE: value}
+    share_clipped, approx_kl = (ratio != clipped).float() @ counts, (ratio - 1 - log_ratio) @ counts
+    curves = policy, entropy, distance, share_clipped, approx_kl
+    return terms, dict(zip(POLICY_CURVES, curves, strict=True))
+
+
+def critic_terms(batch: Minibatch, _: Coefficients) -> Terms:
+    value = ((batch.value - batch.returns).square() * batch.importance).mean()
+    return {"value": value}, {VALUE_CURVE: value}
+
+
+_TERMS = {"policy": policy_terms, "critic": critic_terms}
 
 
 def explained_variance(targets: Targets, rows: Array) -> float:

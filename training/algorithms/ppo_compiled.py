@@ -3,13 +3,14 @@
 A block of rows goes forward, through the loss and back while it is in the cache.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from ...agents.neural.network import Perceptron
+from ...agents.neural.network import Network, Perceptron
 from ...agents.neural.perceptron import (
     Layers,
     copy_row,
@@ -19,12 +20,18 @@ from ...agents.neural.perceptron import (
     output,
     softmax_over,
 )
-from ...agents.neural.products import BLOCK, add_product, add_transposed_product, padded_zeros
+from ...agents.neural.products import (
+    BLOCK,
+    add_product,
+    add_transposed_product,
+    clear,
+    padded_zeros,
+)
 from ...common.arrays import Array
-from ...common.bits import write
 from ...common.compiler import inlined, kernel
 from ...common.prefetch import prefetch, prefetch_row
 from .minibatch import POLICY_CURVES, VALUE_CURVE, Coefficients, Targets
+from .sampling import Sample
 
 
 class _Backward(NamedTuple):
@@ -38,56 +45,72 @@ class _Backward(NamedTuple):
     sets: Array
     work: Array
     sums: Array
+    magnet: Layers
+    magnet_blocks: tuple[Array, ...]
+    """The first is the policy's own block of features."""
 
 
 class Gradients:
-    """Gives the policy or the critic the gradient of its share of the loss."""
+    """Gives a policy, which comes with its magnet, or a critic the gradient of its loss."""
 
-    def __init__(self, network: Perceptron, is_policy: bool) -> None:
-        self._loop = _policy_gradient if is_policy else _critic_gradient
-        self._curves = POLICY_CURVES if is_policy else (VALUE_CURVE,)
-        self._network, widths = network, network.widths
-        self._layers = Layers.zeros(widths)
-        self._blocks = new_blocks(widths)
+    def __init__(self, network: Perceptron, magnet: Network | None) -> None:
+        self._loop = _policy_gradient if magnet else _critic_gradient
+        self._curves = POLICY_CURVES if magnet else (VALUE_CURVE,)
+        widths = network.widths
+        self._layers, self._blocks = Layers.zeros(widths), new_blocks(widths)
         shapes = list(zip(widths[1:], widths, strict=False))
         self._scratch = _Backward(
             errors=tuple(padded_zeros(BLOCK, width) for width in widths[1:]),
             gradients=tuple(padded_zeros(*shape) for shape in (widths[:2], *shapes[1:])),
             bias_gradients=tuple(np.zeros(width, np.float32) for width in widths[1:]),
             sets=np.zeros(max(widths), np.int64),
-            work=np.zeros((3, widths[-1]), np.float32),
+            work=np.zeros((4, widths[-1]), np.float32),
             sums=np.zeros(len(POLICY_CURVES)),
+            magnet=Layers.zeros(widths),
+            magnet_blocks=(self._blocks[0], *new_blocks(widths)[1:]),
         )
         for parameter in network.parameters():
             parameter.grad = torch.zeros_like(parameter)
-        self._parameters = tuple(each.detach().numpy().ravel() for each in network.parameters())
-        self._gradients = tuple(each.grad.numpy().ravel() for each in network.parameters())  # type: ignore[union-attr]
+        self._parameters = _flat(network.parameters())
+        self._gradients = _flat(each.grad for each in network.parameters())  # type: ignore[misc]
+        self._magnets = _flat(magnet.parameters()) if magnet else None
 
-    def __call__(self, targets: Targets, rows: Array, weights: Coefficients) -> dict[str, float]:
+    def __call__(self, targets: Targets, sample: Sample, weights: Coefficients) -> dict[str, float]:
         """Set the network's `grad`s from these rows, and return the curves."""
-        layers, scratch = self._layers, self._scratch
-        _begin(self._parameters, layers, scratch)
-        self._loop(layers, self._blocks, scratch, targets, np.sort(rows), weights)
+        layers, scratch, rows = self._layers, self._scratch, np.sort(sample.rows)
+        _load(self._parameters, layers)
+        if self._magnets and weights.magnet:
+            _load(self._magnets, scratch.magnet)
+        self._loop(layers, self._blocks, scratch, targets, rows, sample.importance, weights)
         scale = 1 / max(len(rows), 1)
         _end(self._gradients, layers, scratch, np.float32(scale))
         return dict(zip(self._curves, (scratch.sums * scale).tolist(), strict=False))
 
 
+def _flat(tensors: Iterable[Tensor]) -> tuple[Array, ...]:
+    """Views, which follow the tensors as those change."""
+    return tuple(each.detach().numpy().ravel() for each in tensors)
+
+
 @inlined
 def _policy_errors(
     last: tuple[Array, Array, Array],
-    errors: Array,
+    index: int,
     scratch: _Backward,
     targets: Targets,
     row: int,
+    importance: float,
     weights: Coefficients,
 ) -> None:
-    """`last` is the last layer's weights, biases and inputs."""
-    magnets, choices = targets.magnet_logits[row], scratch.sets
+    """`last` is the last layer's weights, biases and inputs, and `index` the row's in its block."""
+    errors, choices, work = scratch.errors[-1][index], scratch.sets, scratch.work
+    logits, probabilities, costs, magnets = work[0], work[1], work[2], work[3]
     offered = list_available(targets.available[row], choices)
-    logits, probabilities, costs = scratch.work[0], scratch.work[1], scratch.work[2]
     for place in range(offered):
         logits[choices[place]] = output(*last, choices[place] + 1)
+    pulls = scratch.magnet.weights[-1], scratch.magnet.biases[-1], scratch.magnet_blocks[-1][index]
+    for place in range(offered if weights.magnet else 0):
+        magnets[choices[place]] = output(*pulls, choices[place] + 1)
     magnet_total = _log_sum(magnets, choices, offered, probabilities) if weights.magnet else 0.0
     total = _log_sum(logits, choices, offered, probabilities)
 
@@ -114,14 +137,14 @@ def _policy_errors(
     for place in range(offered):
         choice = choices[place]
         barrier = weights.barrier * (offered * probabilities[choice] - 1)
-        errors[choice + 1] = probabilities[choice] * (costs[choice] - mean_cost) + barrier
-    errors[0] = 2 * weights.estimate * (output(*last, 0) - targets.returns[row])
+        slope = probabilities[choice] * (costs[choice] - mean_cost) + barrier
+        errors[choice + 1] = importance * slope
+    errors[0] = importance * 2 * weights.estimate * (output(*last, 0) - targets.returns[row])
 
-    sums, log_ratio = scratch.sums, logits[made] - total - np.log(old)
-    write(sums, 0, (
-        sums[0] - gain, sums[1] + entropy, sums[2] + distance, sums[3] + (ratio != clipped),
-        sums[4] + ratio - 1 - log_ratio,
-    ))  # fmt: skip
+    log_ratio = logits[made] - total - np.log(old)
+    curves = -gain, entropy, distance, np.float64(ratio != clipped), ratio - 1 - log_ratio
+    for place in range(len(curves)):
+        scratch.sums[place] += importance * curves[place]
 
 
 @inlined
@@ -133,16 +156,18 @@ def _log_sum(logits: Array, choices: Array, offered: int, probabilities: Array) 
 @inlined
 def _critic_errors(
     last: tuple[Array, Array, Array],
-    errors: Array,
+    index: int,
     scratch: _Backward,
     targets: Targets,
     row: int,
+    importance: float,
     weights: Coefficients,
 ) -> None:
-    column = targets.choice[row] + 1
+    errors, column = scratch.errors[-1][index], targets.choice[row] + 1
     miss = output(*last, 0) + weights.action_values * output(*last, column) - targets.returns[row]
-    errors[0], errors[column] = 2 * miss, 2 * miss * weights.action_values
-    scratch.sums[0] += miss * miss
+    errors[0] = 2 * importance * miss
+    errors[column] = errors[0] * weights.action_values
+    scratch.sums[0] += importance * miss * miss
 
 
 @inlined
@@ -156,13 +181,13 @@ def _prefetch_for_critic(targets: Targets, row: int) -> None:
 def _prefetch_for_policy(targets: Targets, row: int) -> None:
     _prefetch_for_critic(targets, row)
     prefetch_row(targets.available, row)
-    for matrix in (targets.probabilities, targets.choice_advantages, targets.magnet_logits):
+    for matrix in (targets.probabilities, targets.choice_advantages):
         prefetch_row(matrix, row)
     prefetch(targets.advantage, row)
 
 
 def _gradient_loop(
-    write_errors: Callable[..., None], prefetch_for: Callable[..., None]
+    write_errors: Callable[..., None], prefetch_for: Callable[..., None], has_magnet: bool
 ) -> Callable[..., None]:
     @kernel
     def add_gradients(
@@ -171,27 +196,31 @@ def _gradient_loop(
         scratch: _Backward,
         targets: Targets,
         rows: Array,
+        importance: Array,
         weights: Coefficients,
     ) -> None:
+        _clear_sums(scratch)
         for first in range(0, len(rows), BLOCK):
             size = min(BLOCK, len(rows) - first)
             for index in range(size):
                 features = targets.inputs[rows[first + index]]
                 copy_row(blocks[0][index], features, layers.widths[0])
             forward(layers, blocks, size)
-            _clear(scratch.errors[-1])
+            if has_magnet and weights.magnet:
+                forward(scratch.magnet, scratch.magnet_blocks, size)
+            clear(scratch.errors[-1])
             for index in range(size):
                 prefetch_for(targets, rows[min(first + BLOCK + index, len(rows) - 1)])
                 last = layers.weights[-1], layers.biases[-1], blocks[-1][index]
-                errors, row = scratch.errors[-1][index], rows[first + index]
-                write_errors(last, errors, scratch, targets, row, weights)
+                row = rows[first + index]
+                write_errors(last, index, scratch, targets, row, importance[row], weights)
             _backward(layers, blocks, scratch, size)
 
     return add_gradients
 
 
-_policy_gradient = _gradient_loop(_policy_errors, _prefetch_for_policy)
-_critic_gradient = _gradient_loop(_critic_errors, _prefetch_for_critic)
+_policy_gradient = _gradient_loop(_policy_errors, _prefetch_for_policy, has_magnet=True)
+_critic_gradient = _gradient_loop(_critic_errors, _prefetch_for_critic, has_magnet=False)
 
 
 @kernel
@@ -206,7 +235,7 @@ def _backward(layers: Layers, blocks: tuple[Array, ...], scratch: _Backward, row
             return
         add_transposed_product(errors, inputs, scratch.gradients[layer], rows, scratch.sets)
         earlier = scratch.errors[layer - 1]
-        _clear(earlier)
+        clear(earlier)
         add_product(errors, layers.weights[layer], earlier, rows)
         for row in range(rows):
             for unit in range(len(scratch.bias_gradients[layer - 1])):
@@ -214,16 +243,16 @@ def _backward(layers: Layers, blocks: tuple[Array, ...], scratch: _Backward, row
 
 
 @kernel
-def _clear(matrix: Array) -> None:
-    for row in range(len(matrix)):
-        for column in range(matrix.shape[1]):
-            matrix[row, column] = 0
+def _clear_sums(scratch: _Backward) -> None:
+    scratch.sums.fill(0)
+    for layer in range(len(scratch.gradients)):
+        clear(scratch.gradients[layer])
+        scratch.bias_gradients[layer].fill(0)
 
 
 @kernel
-def _begin(parameters: tuple[Array, ...], layers: Layers, scratch: _Backward) -> None:
-    """Take each layer's weights and biases, flattened, and zero the sums."""
-    scratch.sums.fill(0)
+def _load(parameters: tuple[Array, ...], layers: Layers) -> None:
+    """Take each layer's weights and biases, flattened."""
     for layer in range(len(layers.weights)):
         inputs, outputs = layers.widths[layer], layers.widths[layer + 1]
         for unit in range(outputs):
@@ -231,8 +260,6 @@ def _begin(parameters: tuple[Array, ...], layers: Layers, scratch: _Backward) ->
             copy_row(layers.weights[layer][unit], weights, inputs)
             copy_row(layers.transposed[layer][:, unit], weights, inputs)
         copy_row(layers.biases[layer], parameters[2 * layer + 1], outputs)
-        _clear(scratch.gradients[layer])
-        scratch.bias_gradients[layer].fill(0)
 
 
 @kernel

@@ -70,6 +70,13 @@ class Settings(Options):
     batch: int = option(32768, "decisions gathered for one update", 1, MAX_BATCH)
     minibatches: int = option(8, "gradient steps in one pass over a batch", 1, MAX_BATCH)
     epochs: int = option(1, "passes over each batch", 1, 1000)
+    sample_share: float = option(
+        1.0,
+        "the share of a batch that PPO learns from, by what each row teaches",
+        0.01,
+        1,
+        added=True,
+    )
     optimiser: Literal["soap", "adam"] = option("soap", "Adam in a decorrelated basis, or plain")
     learning_rate: float = option(5e-3, "the step size", 0, LARGEST)
     final_learning_rate: float = option(5e-4, "the step size at the end", 0, LARGEST)

@@ -1,9 +1,10 @@
 """What a run makes of its machine: the device, the precision and the threads."""
 
+import collections
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
 
 import loky
 import numpy as np
@@ -75,24 +76,36 @@ class Threads:
     def __init__(self, count: int) -> None:
         self.count = count
         self._pool = ThreadPoolExecutor(count - 1, "jugurk") if count > 1 else None
+        self._waiting: collections.deque[tuple[Callable[[], Any], Future[Any]]] = (
+            collections.deque()
+        )
 
     def run(self, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
         """The jobs' results, in their order. A job may call this too."""
         if not self._pool or len(jobs) < 2:
             return [job() for job in jobs]
-        inner = torch.get_num_threads()
-        futures = [self._pool.submit(_as_the_caller_would, job, inner) for job in jobs[1:]]
+        futures: list[Future[Result]] = [Future() for _ in jobs[1:]]
+        self._waiting.extend(zip(jobs[1:], futures, strict=True))
+        for _ in futures:
+            self._pool.submit(_as_the_caller_would, self._work, torch.get_num_threads())
         try:
             first = jobs[0]()
-            # What no worker has begun is done here, so that no thread waits for a queue.
-            taken_back = {
-                future: job()
-                for future, job in zip(futures[::-1], jobs[:0:-1], strict=True)
-                if future.cancel()
-            }
         finally:
-            wait([future for future in futures if not future.cancel()])
-        return [first, *(taken_back[f] if f in taken_back else f.result() for f in futures)]
+            # The caller works too, also on what other jobs have asked for, before it waits.
+            self._work()
+            wait(futures)
+        return [first, *(future.result() for future in futures)]
+
+    def _work(self) -> None:
+        while True:
+            try:
+                job, future = self._waiting.popleft()
+            except IndexError:
+                return
+            try:
+                future.set_result(job())
+            except BaseException as error:
+                future.set_exception(error)
 
 
 def _as_the_caller_would(job: Callable[[], Result], pytorch_threads: int) -> Result:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...agents.neural.network import array_of
+from ...agents.neural.network import Perceptron, array_of
 from ...common.arrays import Array
 from ...common.options import one_of
 from ..machine.distributed import Ranks
@@ -73,6 +73,10 @@ def _weights_of(optimiser: Any) -> list[Tensor]:
 @torch.no_grad()
 def move_toward(follower: nn.Module, leader: nn.Module, rate: float) -> None:
     """Move a network's state this share of the way to another's."""
+    if isinstance(follower, Perceptron):
+        for follows, leads in zip(follower.parameters(), leader.parameters(), strict=True):
+            follows.lerp_(leads, rate)
+        return
     pairs = zip(follower.state_dict().values(), leader.state_dict().values(), strict=True)
     moved = set()
     for follows, leads in pairs:

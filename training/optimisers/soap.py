@@ -10,6 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..machine.hardware import WIDEST_COMPILED
+from .soap_compiled import CompiledLayer
+
 _MOMENTUM = 0.9
 _MEMORY = 0.99
 _REFRESH_STEPS = 32
@@ -37,6 +40,7 @@ class Soap:
             groups.append({"params": [each], "rotates": is_small, "lr": 0.0})
         self.param_groups = groups
         self.state: dict[Tensor, dict[str, Any]] = collections.defaultdict(dict)
+        self._compiled: dict[Tensor, CompiledLayer] = {}
 
     @torch.no_grad()
     def step(self) -> None:
@@ -44,12 +48,39 @@ class Soap:
             weights = group["params"]
             if any(each.grad is None for each in weights):
                 continue
-            rows = len(weights[0]) if group["rotates"] else 1
-            columns = [each.grad.reshape(rows, -1) for each in weights]
-            change = _direction(self.state[weights[0]], torch.cat(columns, 1), group["rotates"])
-            parts = change.split([each.shape[1] for each in columns], 1)
-            for weight, part in zip(weights, parts, strict=True):
-                weight.sub_(part.reshape(weight.shape), alpha=group["lr"])
+            is_small = len(weights) == 2 and _can_be_compiled(*weights)
+            (self._compiled_step if is_small else self._step)(group, self.state[weights[0]])
+
+    def _step(self, group: dict[str, Any], state: dict[str, Any]) -> None:
+        weights = group["params"]
+        rows = len(weights[0]) if group["rotates"] else 1
+        columns = [each.grad.reshape(rows, -1) for each in weights]
+        change = _direction(state, torch.cat(columns, 1), group["rotates"])
+        parts = change.split([each.shape[1] for each in columns], 1)
+        for weight, part in zip(weights, parts, strict=True):
+            weight.sub_(part.reshape(weight.shape), alpha=group["lr"])
+
+    def _compiled_step(self, group: dict[str, Any], state: dict[str, Any]) -> None:
+        weight, bias = group["params"]
+        layer = self._compiled.get(weight)
+        if layer is None or state["mean"] is not layer.state["mean"]:
+            # The state is new, or has been loaded.
+            layer = self._compiled[weight] = CompiledLayer(weight, bias)
+            state |= {name: own.copy_(state.get(name, own)) for name, own in layer.state.items()}
+            state.setdefault("step", torch.zeros(()))
+            layer.take_bases()
+        step = int(state["step"].add_(1))
+        layer.add_gradient(_MOMENTUM, _MEMORY)
+        if step % _REFRESH_STEPS == 1:
+            for side in ("left", "right"):
+                state[side].copy_(_eigenvectors(state[f"{side}_moments"]))
+            layer.take_bases()
+        layer.move(group["lr"], _MOMENTUM, _MEMORY, _EPSILON, step)
+
+
+def _can_be_compiled(weight: Tensor, bias: Tensor) -> bool:
+    is_plain = all(each.is_cpu and each.dtype == torch.float32 for each in (weight, bias))
+    return is_plain and len(weight) <= WIDEST_COMPILED and weight.shape[1] < _LONGEST_SIDE
 
 
 def _direction(state: dict[str, Any], gradient: Tensor, rotates: bool) -> Tensor:

@@ -31,12 +31,13 @@ class Collector:
         # Rules, line-ups and start states go by a table's number, and each part needs all kinds.
         mixed = np.random.default_rng(0).permutation(plan.tables)
         own_batch = -(-batch // parts)
+        shares = [*map(np.sort, np.array_split(mixed, parts))]
+        rows = capacity(own_batch, len(shares[0]), task.players)
+        # The first part's buffers have room for the others' rows, which join them there.
         self.rollouts = [
-            Rollout(task, plan, learners, numbers, lineups[numbers], seed, own_batch)
-            for numbers in map(np.sort, np.array_split(mixed, parts))
+            Rollout(task, plan, learners, numbers, lineups[numbers], seed, own_batch, rows * room)
+            for numbers, room in zip(shares, [parts, *[1] * (parts - 1)], strict=True)
         ]
-        rows = parts * capacity(own_batch, len(self.rollouts[0].numbers), task.players)
-        self._joined = [each.empty_decisions(rows * (parts > 1)) for each in learners]
 
     def collect(
         self, lineups: Array, generator: np.random.Generator, most_steps: float, threads: Threads
@@ -48,11 +49,19 @@ class Collector:
             steps = most_steps * (len(rollout.numbers) / self._plan.tables)
             jobs.append(functools.partial(rollout.gather, own, steps))
         tally = Tally._make(map(sum, zip(*threads.run(jobs), strict=True)))
-        if len(self.rollouts) == 1:
-            return self.rollouts[0].decisions, tally
-        by_learner = zip(*(rollout.decisions for rollout in self.rollouts), strict=True)
-        joined = zip(by_learner, self._joined, strict=True)
-        return [_join(parts, out, threads) for parts, out in joined], tally
+        return self._joined(threads), tally
+
+    def _joined(self, threads: Threads) -> list[Decisions]:
+        first, *others = self.rollouts
+        jobs, batches = [], []
+        for index, (buffer, own) in enumerate(zip(first.buffers, first.decisions, strict=True)):
+            size = len(own)
+            for part in (rollout.decisions[index] for rollout in others):
+                jobs.append(functools.partial(_copy, part, buffer, size))
+                size += len(part)
+            batches.append(buffer[:size])
+        threads.run(jobs)
+        return batches
 
     def arrays(self) -> dict[str, Array]:
         """In the order of the tables' numbers, so that any number of threads can go on."""
@@ -93,12 +102,6 @@ class Collector:
             rollout.restore({name: each[rollout.numbers] for name, each in tables.items()}, pending)
 
 
-def _join(parts: Sequence[Decisions], out: Decisions, threads: Threads) -> Decisions:
-    firsts = np.cumsum([0, *map(len, parts)]).tolist()
-
-    def copy(part: Decisions, first: int) -> None:
-        out[first : first + len(part)] = part
-        out.following[first : first + len(part)] += first * (part.following >= 0)
-
-    threads.run([functools.partial(copy, *pair) for pair in zip(parts, firsts, strict=False)])
-    return out[: firsts[-1]]
+def _copy(part: Decisions, out: Decisions, first: int) -> None:
+    out[first : first + len(part)] = part
+    out.following[first : first + len(part)] += first * (part.following >= 0)

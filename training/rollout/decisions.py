@@ -1,6 +1,7 @@
 """The rollout buffer: a learner's decisions, each linked to its seat's next."""
 
 import dataclasses
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -94,9 +95,9 @@ class Decisions:
 
     def __getitem__(self, rows: slice | Array) -> "Decisions":
         if isinstance(rows, slice):
-            return self._mapped(lambda column: column[rows])
+            return self._mapped(operator.itemgetter(rows))
         rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-        return self._mapped(lambda column: column.take(rows, axis=0))
+        return self._mapped(operator.methodcaller("take", rows, axis=0))
 
     def __setitem__(self, rows: slice | Array, source: "Decisions") -> None:
         columns = source.columns()
@@ -113,10 +114,11 @@ class Decisions:
 
     def _mapped(self, change: Callable[[Array], Array]) -> "Decisions":
         notes = {name: change(column) for name, column in self.notes.items()}
-        return Decisions(*[*(change(getattr(self, name)) for name in _COLUMNS), notes])  # type: ignore[arg-type]
+        return Decisions(*map(change, _columns_of(self)), notes)  # type: ignore[arg-type]
 
 
 _COLUMNS = [field.name for field in dataclasses.fields(Decisions) if field.name != "notes"]
+_columns_of = operator.attrgetter(*_COLUMNS)
 
 
 def capacity(batch: int, tables: int, seats: int) -> int:

@@ -15,7 +15,7 @@ from ..learner import Learner
 from ..storage.states import prefixed, under
 from ..tasks.task import Task
 from .accounts import NO_ROW, Accounts, Outcomes, link, pass_on, pay_teams, settle
-from .decisions import GAME_OVER, PENDING, Decisions, capacity
+from .decisions import GAME_OVER, PENDING, Decisions
 
 # Under some options nearly every move is forced; an update must still come.
 _MAX_MOVES_A_DECISION = 50
@@ -48,6 +48,7 @@ class Rollout:
         lineups: Array,
         seed: int,
         batch: int,
+        rows: int,
     ) -> None:
         """`numbers` are these tables' among the run's, and `lineups` says who sits at each."""
         self._plan, self._learners, self._batch = plan, learners, batch
@@ -60,9 +61,8 @@ class Rollout:
         self._games = np.zeros(count, np.int64)
         self._rows = np.arange(count)
         self._accounts = Accounts.empty(count, task.players)
-        rows = capacity(batch, count, task.players)
-        self._buffers = [each.empty_decisions(rows) for each in learners]
-        self._outcomes = [*map(Outcomes.of, self._buffers)]
+        self.buffers = [each.empty_decisions(rows) for each in learners]
+        self._outcomes = [*map(Outcomes.of, self.buffers)]
         self._sizes = [0] * len(learners)
         self._choices = np.zeros((count, task.actions), CHOICE_TYPE)
         self._actions = np.zeros(count, np.int64)
@@ -70,11 +70,11 @@ class Rollout:
 
     @property
     def decisions(self) -> list[Decisions]:
-        return [buffer[:size] for buffer, size in zip(self._buffers, self._sizes, strict=True)]
+        return [buffer[:size] for buffer, size in zip(self.buffers, self._sizes, strict=True)]
 
     def gather(self, generator: np.random.Generator, most_steps: float) -> Tally:
         """Play until the batch is full, or `most_steps` are played."""
-        self._carry(self._buffers)
+        self._carry(self.buffers)
         for learner, carried in zip(self._learners, self.decisions, strict=True):
             if len(carried):
                 learner.appraise(carried)
@@ -102,7 +102,7 @@ class Rollout:
 
     def state(self) -> tuple[dict[str, Array], list[Decisions]]:
         """Arrays with a row for each table, and each learner's pending decisions."""
-        self._carry(self._buffers)
+        self._carry(self.buffers)
         own = {"latest": self._accounts.latest, "lineups": self._lineups, "games": self._games}
         return own | prefixed("states", self.tables.arrays()), self.decisions
 
@@ -122,7 +122,7 @@ class Rollout:
     def _choose(self, index: int, tables: Array, generator: np.random.Generator) -> None:
         """Have one learner choose its actions at these tables."""
         learner, first, seats = self._learners[index], self._sizes[index], self.tables.seats
-        spare = self._buffers[index][first : first + len(tables)]
+        spare = self.buffers[index][first : first + len(tables)]
         deciding = self.tables.describe(tables, learner, spare, self._choices)
         new = spare[: len(deciding)]
         if len(deciding):
@@ -178,7 +178,7 @@ class Rollout:
     def _carry(self, sources: Sequence[Decisions]) -> None:
         """Leave in the buffers only those rows of `sources` whose outcomes are pending."""
         latest = self._accounts.latest
-        for index, (buffer, source) in enumerate(zip(self._buffers, sources, strict=True)):
+        for index, (buffer, source) in enumerate(zip(self.buffers, sources, strict=True)):
             is_waiting = (latest != NO_ROW) & (self._seats.learner == index)
             self._sizes[index] = size = int(np.count_nonzero(is_waiting))
             buffer[:size] = source[latest[is_waiting]]
