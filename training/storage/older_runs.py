@@ -18,9 +18,10 @@ _NETWORKS = {"learner": "policy", "critic": "critic", "magnet": "magnet", "polic
 def in_todays_layout(saved: Checkpoint, learner: Learner, rank: int) -> dict[str, Array]:
     new: Any = learner.algorithm
     state = {"updates": np.array(saved.header.progress["updates"])}
+    first_values = new.state()
     for old, name in _NETWORKS.items():
         # A user's network now also saves its loose tensors, which keep their first values.
-        state |= {key: array for key, array in new.state().items() if key.startswith(f"{name}/")}
+        state |= {key: array for key, array in first_values.items() if key.startswith(f"{name}/")}
         state |= prefixed(name, saved.group(old))
     state |= prefixed("heads", saved.group("heads"))
 
