@@ -1,13 +1,17 @@
 """Numba compilation. A loop that serves every game is a closure over one game's kernels."""
 
+import functools
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from .kernel_cache import KernelCache
+from .kernel_cache import FragmentCache, KernelCache
+from .linking import Fragment, Program
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,10 +30,20 @@ def inlined(function: Function) -> Function:
 
 
 class _Kernel(CPUDispatcher):
+    """What Python calls. Other kernels call its `callee`."""
+
     def __init__(self, function: Any, local_types: Any, options: dict[str, Any]) -> None:
-        super().__init__(function, local_types, options | {"nopython": True})
+        super().__init__(function, local_types, options | {"nopython": True}, _ProgramCompiler)
         # Numba offers no public way to give a function another cache.
         self._cache: Any = KernelCache(self)
+
+    @functools.cached_property
+    def callee(self) -> Any:
+        return _Callee(self.py_func, self.targetoptions)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.callee._numba_type_
 
     def compile(self, signature: Any) -> Any:
         """Also under NUMBA_DISABLE_JIT: the intrinsics in kernels do not exist as Python."""
@@ -40,3 +54,43 @@ class _Kernel(CPUDispatcher):
                 return super().compile(signature)
             finally:
                 config.DISABLE_JIT = disabled
+
+    def add_overload(self, compiled: Any) -> None:
+        # A `print` in a callee needs the Python objects that Numba keeps for that callee.
+        for environment in compiled._find_referenced_environments():
+            compiled.codegen.set_env(environment.env_name, environment)
+        super().add_overload(compiled)
+
+
+class _Callee(CPUDispatcher):
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        # A copy, since Numba refuses to compile one function twice at once, as recursion would.
+        parts = function.__globals__, function.__name__, function.__defaults__, function.__closure__
+        twin = FunctionType(function.__code__, *parts)
+        super().__init__(twin, {}, options, _FragmentCompiler)
+        self._cache: Any = FragmentCache(self)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # Numba would also try the other signatures, and warn if one record begins like another.
+        template, parameters, args, kws = super().get_call_template(args, kws)
+        template.cases = [self.overloads[tuple(args)].signature]
+        return template, parameters, args, kws
+
+    def add_overload(self, compiled: Any) -> None:
+        # Callers look it up by its entry point. It has none, so its description stands in.
+        self.targetctx.insert_user_function(compiled.fndesc, compiled.fndesc, [compiled.library])
+        self.overloads[compiled.signature.args] = compiled._replace(entry_point=compiled.fndesc)
+
+
+class _ProgramCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = Program(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class _FragmentCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = Fragment(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = True
+        return super().compile_extra(function)

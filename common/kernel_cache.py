@@ -1,4 +1,4 @@
-"""A disk cache of machine code, keyed by all that was compiled into it.
+"""A disk cache of compiled code, keyed by all that was compiled into it.
 
 Numba's own cache watches only the file that defines a function, so a callee or a constant that
 changes elsewhere, or at run time, leaves stale code. It cannot keep closures either.
@@ -22,13 +22,16 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
+from numba.core.runtime.nrt import rtsys
 
 from .files import write_atomically
+from .linking import Fragment
 
 # Their functions are known by name and version, so their code is not read.
 _LIBRARIES = {"builtins", "math", "llvmlite", "numba", "numpy"}
 _VERSIONS = (sys.version, llvmlite.__version__, numba.__version__, np.__version__)
 _SWITCHES = ("NUMBA_BOUNDSCHECK", "NUMBA_DEBUGINFO", "NUMBA_OPT")
+_RECURSION = "itself"
 
 
 class KernelCache(caching.NullCache):
@@ -43,17 +46,19 @@ class KernelCache(caching.NullCache):
     def digest(self, seen: dict["KernelCache", str]) -> str:
         """Of the kernel's code, constants and callees as they are now."""
         if self not in seen:
-            seen[self] = "itself"
+            seen[self] = _RECURSION
             options = repr(sorted(self._kernel.targetoptions.items()))
             seen[self] = _hash([options, *_Reader(seen).function(self._kernel.py_func)])
         return seen[self]
 
     def as_callee(self, seen: dict["KernelCache", str]) -> str:
         """A caller may link code that was compiled before a constant changed."""
-        return " ".join(sorted({self.digest(seen), *self._compiled_from}))
+        digest = self.digest(seen)
+        return digest if digest == _RECURSION else " ".join(sorted({digest, *self._compiled_from}))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's own cache sets up the whole compiler here, which takes a third of a second.
+        rtsys.initialize(context)
         digest = self.digest({})
         self._compiled_from.add(digest)
         # A named tuple's type does not print its fields.
@@ -61,21 +66,45 @@ class KernelCache(caching.NullCache):
             list(getattr(each, "fields", ())) for each in getattr(signature, "args", signature)
         ]
         machine = (_VERSIONS, context.codegen().magic_tuple(), *map(os.environ.get, _SWITCHES))
-        key = self._keys[signature] = _hash([digest, repr((signature, fields, machine))])
+        key = _hash([digest, type(self).__name__, repr((signature, fields, machine))])
+        self._keys[signature] = key
         # Machine code is linked by name, and closures of one function would all have the same.
         self._kernel.py_func.__qualname__ = f"{self._name}_{key[:12]}"
         if folder := _folder():
             with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-                saved = pickle.loads((folder / key).read_bytes())
-                return compiler.CompileResult._rebuild(context, *saved)
+                return self._unpack(context, *pickle.loads((folder / key).read_bytes()))
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if (folder := _folder()) and not compiled.library.has_dynamic_globals:
             # A full disk costs only a compilation.
             with contextlib.suppress(OSError):
-                content = serialize.dumps(compiled._reduce())
+                content = serialize.dumps(self._pack(compiled))
                 write_atomically(folder / self._keys[signature], content, durable=False)
+
+    def _pack(self, compiled: Any) -> Any:
+        return compiled._reduce()
+
+    def _unpack(self, context: Any, *saved: Any) -> Any:
+        return compiler.CompileResult._rebuild(context, *saved)
+
+
+class FragmentCache(KernelCache):
+    """The same for a kernel as other kernels call it, which has no machine code."""
+
+    def _pack(self, compiled: Any) -> Any:
+        description = compiled.fndesc
+        # Only its own compilation needed these, and they cannot always be pickled.
+        description.typemap = description.calltypes = None
+        bitcode = compiled.library._get_module_for_linking().as_bitcode()
+        return bitcode, description, compiled.signature, compiled._find_referenced_environments()
+
+    def _unpack(self, context: Any, *saved: Any) -> Any:
+        bitcode, description, signature, environments = saved
+        library = Fragment.from_bitcode(context.codegen(), description.qualname, bitcode)
+        return compiler.compile_result(
+            library=library, fndesc=description, signature=signature, referenced_envs=environments
+        )
 
 
 @functools.cache
@@ -127,8 +156,8 @@ class _Reader:
             yield value.__name__
             if self._is_new(value.__name__, (value, names)):
                 yield from self._value(_members(vars(value), names), names)
-        elif isinstance(cache := getattr(value, "_cache", None), KernelCache):
-            yield cache.as_callee(self._digests)
+        elif isinstance(getattr(value, "_cache", None), KernelCache):
+            yield value.callee._cache.as_callee(self._digests)
         elif callable(value):
             yield from self.function(value)
         else:

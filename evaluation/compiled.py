@@ -3,13 +3,16 @@
 It asks each policy about many tables at once, and plays forced moves without leaving the kernel.
 """
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ..agents.contract import AgentError, sample_rows
+from ..agents.contract import Agent, AgentError, sample_rows
+from ..agents.neural.policy import NetworkPolicy
 from ..agents.schedule import Schedule, sampling_key
+from ..agents.script import Script
 from ..common.arrays import Array, Record
 from ..common.compiler import kernel
 from ..envs.core.chance import key_from_seed, uniform
@@ -51,6 +54,10 @@ def play_compiled(
     observations = np.empty((tables, game.observation_size), np.float32)
     masks = np.empty((tables, game.actions), np.int8)
     records, uniforms, actions = game.records(observations), np.empty(tables), np.arange(tables)
+    # On an empty kernel cache, the worker with the first deals compiles the agents while the
+    # others compile the game, and then each finds the rest in the cache.
+    if schedule.deals[0] == 0:
+        _compile_agents(agents, observations[:0], masks[:0])
 
     advance = _advance_for(game, *counters_for(game.name))
     plan = (job, schedule.deal_of, schedule.rotation_of, owners)
@@ -78,6 +85,15 @@ def play_compiled(
         if ended := advance(rows, actions, *shared):
             on_games(ended)
     return Outcomes(schedule, *results)
+
+
+def _compile_agents(agents: Iterable[Agent], no_observations: Array, no_masks: Array) -> None:
+    """Only those made of kernels are asked, since a user's policy may count its calls."""
+    for agent in agents:
+        if isinstance(agent.policy, Script | NetworkPolicy):
+            # One that is really at fault fails again in play.
+            with contextlib.suppress(AgentError):
+                agent.answer(no_observations, no_masks)
 
 
 @kernel

@@ -4,7 +4,7 @@ import dataclasses
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -73,14 +73,12 @@ def play_lineup(
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     *,
-    series: int = 1,
-    forfeit: bool = False,
-    baseline: AgentSpec | None = None,
     progress: bool | None = None,
+    **options: Any,
 ) -> LineupResult:
     """How each of `agents` does, at one table where each has the next to its left.
 
-    Each deal is played with every one of them as the dealer. The rest is as in `play_match`.
+    Each deal is played with every one of them as the dealer. The `options` are `play_match`'s.
     """
     game_of(rules)
     specs, names = entrants_of(agents, rules, checked_seed(seed), fewest=1)
@@ -88,8 +86,7 @@ def play_lineup(
         raise ValueError(
             f"a line-up needs one agent for each of the {rules.players} seats, not {len(specs)}"
         )
-    plan = MatchPlan.checked(tuple(specs), rules, games, seed, series, forfeit, baseline)
-    seats = _play(plan, progress)
+    seats = _play(MatchPlan.checked(tuple(specs), rules, games, seed, **options), progress)
     returns, intervals = [each.mean_return for each in seats], [each.interval for each in seats]
     return LineupResult(names, seats[0].games, returns, intervals, seats)
 
@@ -159,9 +156,9 @@ class MatchPlan:
         rules: GameRules,
         games: int,
         seed: int,
-        series: int,
-        forfeit: bool,
-        baseline: AgentSpec | None,
+        series: int = 1,
+        forfeit: bool = False,
+        baseline: AgentSpec | None = None,
     ) -> Self:
         """From a user's arguments."""
         require_games(games, agents)

@@ -69,6 +69,25 @@ from tiny.closure import around
 for function in (caller, around(caller), around(other)):
     print(function(), "cached" if function.stats.cache_hits else "compiled")
 """
+NESTED = """
+from jugurk.common.compiler import kernel
+
+@kernel
+def factorial(n):
+    return 1 if n < 2 else n * factorial(n - 1)
+
+@kernel
+def show(n):
+    print(factorial(n))
+
+@kernel
+def first(n):
+    show(n)
+
+@kernel
+def second(n):
+    show(n + 1)
+"""
 
 
 def output_of(code, folder):
@@ -101,11 +120,21 @@ def test_the_kernel_cache_follows_callees_and_constants_in_other_files(tmp_path,
     patched = "import tiny.callee; tiny.callee.BASE = 500" + CALL
     assert output_of(patched, tmp_path) == answers("501", "compiled")
     # The callee keeps the code that it has, and that must not be filed under the new value.
-    late = "import tiny.callee as c; c.callee(); c.BASE = 200" + CALL
+    late = "import tiny.callee as c, tiny.closure as k; k.around(c.callee)(); c.BASE = 200" + CALL
     assert output_of(late, tmp_path) == answers("101", "compiled")
     assert after_editing("unrelated.py", "1", "2") == answers("101", "cached")
     assert after_editing("constants.py", "100", "200") == answers("201", "compiled")
     assert after_editing("callee.py", "+ 1", "+ 2") == answers("202", "compiled")
+
+
+@pytest.mark.slow
+def test_callees_recurse_and_print_whether_compiled_or_read_from_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "nested.py").write_text(NESTED)
+    calls = "from nested import *; first(4); print(factorial(3))"
+    assert output_of(calls, tmp_path) == ["24", "6"]
+    calls += "; second(4); print(len(show.callee.stats.cache_hits), len(show.signatures))"
+    assert output_of(calls, tmp_path) == ["24", "6", "120", "1", "0"]
 
 
 def test_the_package_registers_its_games_without_pytorch(tmp_path):
