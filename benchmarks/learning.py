@@ -1,4 +1,4 @@
-"""Minutes of training until an agent is hard to exploit, beside the last release."""
+"""Minutes of training until an agent is hard to exploit, by which rows it learns from."""
 
 import argparse
 import tempfile
@@ -14,11 +14,12 @@ from jugurk.training import exploit
 
 # For each game: the steps that it trains for, its snapshots, and the gain to get below.
 GAMES = {"jug": (8_000_000, 4, 0.5), "leduc_poker": (16_000_000, 8, 0.1)}
+KINDS = ("self-play", "every row", "largest quarter")
 JUDGE_SEED = 2026
 
 
 def gains(game: str, run: Path, exploiter_steps: int) -> list[float]:
-    """Against each snapshot. Today's exploiter judges both releases."""
+    """Against each snapshot."""
     if game == "leduc_poker":
         return [float(value) for value in read_curves(run)["exact/exploitability"].values]
     return [
@@ -51,6 +52,7 @@ def minutes_until(goal: float, found: list[float], minutes: list[float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", choices=GAMES, default=list(GAMES))
+    parser.add_argument("--kinds", nargs="+", choices=(*KINDS, "release"), default=KINDS)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every count of steps")
     arguments = parser.parse_args()
@@ -58,11 +60,13 @@ def main() -> None:
     for game in arguments.games:
         steps, count, goal = GAMES[game]
         steps = round(steps * arguments.scale)
-        for name, released in (("jugurk", False), (harness.RELEASE, True)):
+        for name in arguments.kinds:
             with tempfile.TemporaryDirectory() as folder:
                 run = Path(folder, "run")
-                how = game, str(run), steps, count, arguments.seed
-                rate = harness.measure(Case("trainers:with_snapshots", how, 1, released), 0)["rate"]
+                how = game, name, str(run), steps, count, arguments.seed
+                rate = harness.measure(
+                    Case("trainers:with_snapshots", how, 1, name == "release"), 0
+                )["rate"]
                 found = gains(game, run, round(2_000_000 * arguments.scale))
             minutes = [steps * (index + 1) / len(found) / rate / 60 for index in range(len(found))]
             curve = ", ".join(f"{gain:.3f}" for gain in found)

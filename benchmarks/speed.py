@@ -4,7 +4,8 @@ import harness
 from environments import TABLES
 from harness import Case, Row
 
-GROUPS = ("batch", "threads", "aec", "vector", "training")
+GROUPS = ("batch", "threads", "aec", "vector", "training", "speed-ups")
+PLAIN_WAYS = ("every row", "PyTorch's gradients", "PyTorch's SOAP")
 OPENSPIEL = "OpenSpiel `crazy_eights`", Case("environments:openspiel_crazy_eights")
 PGX = "Pgx `leduc_holdem`", Case("environments:pgx_leduc")
 PETTINGZOO = "PettingZoo `leduc_holdem`", Case("environments:pettingzoo_leduc")
@@ -37,6 +38,10 @@ def play_rows(game: str) -> list[Row]:
     ]
 
 
+def league(game: str, cores: int = 1) -> Case:
+    return Case("trainers:league", (game, cores), cores)
+
+
 def training_rows(game: str) -> list[Row]:
     def ours(kind: str, cores: int = 1) -> Case:
         return Case("trainers:ours", (game, kind, cores), cores)
@@ -44,18 +49,26 @@ def training_rows(game: str) -> list[Row]:
     name, one = f"{game.title()} self-play", ours("self-play")
     peer = Case("trainers:maskable_ppo", (game,))
     return [
-        Row("release", name, one, harness.RELEASE, one._replace(released=True)),
+        Row("release", name, one, harness.RELEASE, ours("release")._replace(released=True)),
         Row("training", f"{name}, two threads", ours("self-play", 2), "one thread", one),
         Row("training", f"{name}, plain networks", ours("plain"), "MaskablePPO", peer),
         Row("training", f"{name}, your network", ours("own network"), "the built-in", one),
         Row("training", f"{name}, your loss", ours("own loss"), "the built-in", one),
-        Row("training", f"{game.title()} league", ours("league"), "self-play", one),
+        Row("training", f"{game.title()} league", league(game), "self-play", one),
+        Row(
+            "training",
+            f"{game.title()} league, two threads",
+            league(game, 2),
+            "one thread",
+            league(game),
+        ),
+        *(Row("speed-ups", name, one, way, ours(way)) for way in PLAIN_WAYS if game == "jug"),
     ]
 
 
 def memory_cells(game: str, results: harness.Results) -> list[str]:
     """The peak memory of the league, which `training_rows` has already run."""
-    peaks = [run["gigabytes"] for run in results[Case("trainers:ours", (game, "league", 1))]]
+    peaks = [run["gigabytes"] for run in results[league(game)]]
     what = f"{game.title()}: peak GB in the league"
     return [what, harness.spread(peaks)]
 

@@ -3,11 +3,14 @@
 The last release runs this file too, so its top imports only what both have.
 """
 
+import contextlib
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -37,35 +40,76 @@ class OwnNetwork(torch.nn.Module):
         return self.layers(features)
 
 
+def largest_only(parts: list[np.ndarray], sizes: np.ndarray, share: float, _: Any) -> list[Any]:
+    """Ataraxos's filter, in place of our sampling: the largest gradients, all counted alike."""
+    from jugurk.training.algorithms.sampling import Sample
+
+    is_kept = sizes >= np.quantile(sizes, 1 - share)
+    return [Sample(rows[is_kept[rows]], np.ones_like(sizes)) for rows in parts]
+
+
+# Each kind's settings, over self-play's.
 KINDS: dict[str, dict[str, Any]] = {
-    "self-play": {"config": {}},
-    "league": {"config": "league"},
+    # The last release has no config of that name, and trains so without one.
+    "release": {"config": {}},
     # What leaves our trainer with the networks that MaskablePPO has.
-    "plain": {"config": {"encoding": "plain", "critic_sees_cards": False, "action_values": False}},
-    "own network": {"config": {}, "network": OwnNetwork},
-    "own loss": {"config": {}, "loss": lambda batch, terms: terms},
+    "plain": {"encoding": "plain", "critic_sees_cards": False, "action_values": False},
+    "own network": {"network": OwnNetwork},
+    "own loss": {"loss": lambda batch, terms: terms},
+    "every row": {"sample_share": 1},
+    "largest quarter": {"sample_share": 0.25},
 }
-QUIET: dict[str, Any] = {"device": "cpu", "progress": False}
+# And what it puts in place of a part of the trainer.
+STAND_INS: dict[str, tuple[str, Any]] = {
+    "largest quarter": ("algorithms.ppo.thinned", largest_only),
+    "PyTorch's gradients": ("algorithms.ppo.is_compiled", lambda _: False),
+    "PyTorch's SOAP": ("optimisers.soap._can_be_compiled", lambda *_: False),
+}
 # An update takes a good part of a second, so training is timed for longer than play.
 LONGER = 4
+LEAGUE_ROUNDS = 6
+
+
+@contextlib.contextmanager
+def trainer(game: str, kind: str, **common: Any) -> Iterator[Callable[..., Any]]:
+    """`train` for this kind, which has compiled its kernels."""
+    usual = {"config": "self-play", "device": "cpu", "progress": False, "evaluations": 0}
+    settings = usual | KINDS.get(kind, {}) | common
+    with contextlib.ExitStack() as stack:
+        if kind in STAND_INS:
+            name, stand_in = STAND_INS[kind]
+            stack.enter_context(mock.patch(f"jugurk.training.{name}", stand_in))
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        train(game, f"{folder}/warm-up", steps=100_000, **settings)
+        yield lambda out=f"{folder}/run", **more: train(game, out, **settings | more)
 
 
 def ours(game: str, kind: str, threads: int, seconds: float) -> Figures:
     """All of `train`, from making its folder to its last checkpoint."""
-    settings = QUIET | KINDS[kind] | {"evaluations": 0, "threads": threads}
-    with tempfile.TemporaryDirectory() as folder:
-        train(game, f"{folder}/warm-up", steps=100_000, **settings)
-        began = time.perf_counter()
-        run = train(game, f"{folder}/run", steps=None, minutes=LONGER * seconds / 60, **settings)
-        return {"rate": run.steps / (time.perf_counter() - began)}
+    with trainer(game, kind, threads=threads) as run:
+        return _timed(lambda: run(steps=None, minutes=LONGER * seconds / 60))
 
 
-def with_snapshots(game: str, folder: str, steps: int, count: int, seed: int, _: float) -> Figures:
+def league(game: str, threads: int, seconds: float) -> Figures:
+    """A few short rounds, without the self-play that warms a league up."""
+    round_steps = round(1_000_000 * seconds)
+    table = {"warm_up": 0, "round_steps": round_steps}
+    with trainer(game, "league", config="league", league=table, threads=threads) as run:
+        return _timed(lambda: run(steps=LEAGUE_ROUNDS * round_steps))
+
+
+def _timed(run: Callable[[], Any]) -> Figures:
+    began = time.perf_counter()
+    return {"rate": run().steps / (time.perf_counter() - began)}
+
+
+def with_snapshots(
+    game: str, kind: str, folder: str, steps: int, count: int, seed: int, _: float
+) -> Figures:
     """Self-play on one thread. Neither compiling nor evaluating is timed."""
-    settings = QUIET | {"config": {}, "threads": 1, "seed": seed, "evaluation_games": 2}
-    train(game, f"{folder}-warm-up", steps=1, evaluations=0, **settings)
-    run = train(game, folder, steps=steps, evaluations=count, **settings)
-    return {"rate": run.steps / run.seconds}
+    with trainer(game, kind, threads=1, seed=seed, evaluation_games=2) as run:
+        trained = run(folder, steps=steps, evaluations=count)
+    return {"rate": trained.steps / trained.seconds}
 
 
 def maskable_ppo(game: str, seconds: float) -> Figures:
