@@ -36,7 +36,7 @@ class PlainPool:
 
 
 @inlined
-def _no_prefetch(table: int, states: Any, history: Any) -> None:
+def _no_prefetch(history: Any, table: int, seat: int = 0) -> None:
     pass
 
 
@@ -49,6 +49,7 @@ def _no_work(first: int, last: int, arguments: Any) -> None:
 def without_prefetches() -> Iterator[None]:
     with (
         mock.patch.object(stepping, "_look_ahead", _no_prefetch),
+        mock.patch.object(stepping, "prefetch_history", _no_prefetch),
         mock.patch.object(batch_module, "compile_step", stepping.compile_step.__wrapped__),
     ):
         yield

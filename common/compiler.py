@@ -73,7 +73,8 @@ class _Callee(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # Numba would also try the other signatures, and warn if one record begins like another.
         template, parameters, args, kws = super().get_call_template(args, kws)
-        template.cases = [self.overloads[tuple(args)].signature]
+        compiled: Any = self.overloads[tuple(args)]
+        template.cases = [compiled.signature]  # type: ignore[attr-defined]
         return template, parameters, args, kws
 
     def add_overload(self, compiled: Any) -> None:

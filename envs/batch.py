@@ -142,10 +142,10 @@ class Batch:
     @functools.cached_property
     def _crew(self) -> Crew:
         tables, step, game = self._tables, self._step, self._tables.game
-        histories = map(game.events.records, (step.history, step.final_history))
-        outputs = (game.overlay(step.observation), *step[1:], step.game, *histories)
-        movers = np.zeros(self.tables, np.int8)
-        arguments = (tables.states, movers, self._actions, self._dice, outputs, tables.history)
+        latest, final = map(game.events.records, (step.history, step.final_history))
+        results = step.rewards, step.terminated, step.truncated, step.game, final
+        shown = game.overlay(step.observation), step.action_mask, step.seat, latest
+        arguments = tables.states, self._actions, self._dice, results, shown, tables.history
         return Crew(compile_step(game), self.tables, self.threads, arguments)
 
     def _observe_afresh(self) -> Step:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...common.arrays import Record
+from ...common.arrays import Record, signed
 from ...common.bits import count, flag, lowest
 from ...common.compiler import inlined, kernel
 from ..core.cards import NO_CARD, RANKS
@@ -188,4 +188,4 @@ def next_in_play(state: Record, seat: int) -> int:
 
 @inlined
 def _rank(card: int) -> int:
-    return int(np.uint8(card) % np.uint8(RANKS))
+    return signed(np.uint8(card) % np.uint8(RANKS))

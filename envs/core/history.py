@@ -10,7 +10,7 @@ from ...common.arrays import Array, Record, signed
 from ...common.bits import move_items, scratch, zero_items
 from ...common.compiler import inlined, kernel
 from ...common.options import whole_number
-from ...common.prefetch import prefetch, prefetch_row
+from ...common.prefetch import prefetch
 from .cards import NO_CARD
 from .events import FORFEIT, FORFEITED, NEW_GAME, NO_EVENTS, Events, note
 from .game import GameRules, game_of
@@ -117,12 +117,22 @@ def recall(history: History, table: int, seat: int, out: Array) -> None:
 
 
 @inlined
-def prefetch_history(history: History, table: int, reader: int) -> None:
-    """Where every seat's next event goes, and all that `reader` will recall."""
+def prefetch_next_places(history: History, table: int) -> None:
+    """Where every seat's next event goes."""
     log, sizes, length = history
     for seat in range(sizes.shape[1]):
-        prefetch(log[table, seat], _next_place(sizes[table, seat], length))
-    prefetch_row(log[table], reader)
+        place = _next_place(sizes[table, seat], length)
+        prefetch(log[table, seat], place)
+        prefetch(log[table, seat], place + 2)
+
+
+@inlined
+def prefetch_history(history: History, table: int, seat: int) -> None:
+    """All that `recall` will read."""
+    log, sizes, length = history
+    ring = log[table, seat]
+    for place in range(0, min(sizes[table, seat], length), max(64 // ring.itemsize, 1)):
+        prefetch(ring, place)
 
 
 @kernel

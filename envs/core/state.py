@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...common.arrays import Record
+from ...common.arrays import Record, signed
 from ...common.bits import count
 from ...common.compiler import kernel
 from .cards import ALL_CARDS, CARDS
@@ -53,7 +53,9 @@ def seat_at(state: Record, observer: int, offset: int) -> int:
 @kernel
 def offset_of(state: Record, observer: int, seat: int) -> int:
     """How many places to the left of `observer` this seat is."""
-    return int((seat - observer + (state.players if seat < observer else 0)) & 0xFF)
+    offset = signed(seat) - signed(observer)
+    # LLVM would turn a condition into a jump here, which the processor cannot predict.
+    return int((offset + (offset >> 63 & state.players)) & 0xFF)
 
 
 @kernel

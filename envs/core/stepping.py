@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ...common.arrays import Array, Record, signed
+from ...common.arrays import Record, signed
 from ...common.bits import copy, count, nth, packed
 from ...common.compiler import inlined, kernel
 from .chance import below
 from .events import NEW_GAME
 from .game import Game
-from .history import History, prefetch_history, recall, recorder_for
+from .history import History, prefetch_history, prefetch_next_places, recall, recorder_for
 from .state import is_over
 
 # Thousands of histories outgrow the cache, so each is asked for this many tables early.
-_AHEAD = 5
+_AHEAD = 6
 
 
 @functools.cache
@@ -26,11 +26,10 @@ def compile_step(game: Game) -> Callable[[int, int, Any], None]:
     record = recorder_for(game.events).record
 
     @inlined
-    def show_table(
-        table: Any, state: Record, seat: int, action: int, outputs: Any, history: History | None
-    ) -> None:
-        """After `seat` has played `action`."""
-        observations, masks, seats, rewards, terminated, truncated, games, latest, final = outputs
+    def play(table: Any, state: Record, action: int, results: Any, history: History | None) -> None:
+        rewards, terminated, truncated, games, final = results
+        seat = state.seat
+        apply(state, action)
         if history is not None:
             record(state, seat, action, history, table)
         # A loop of constant length, since LLVM vectorises the other at a loss.
@@ -45,6 +44,12 @@ def compile_step(game: Game) -> Callable[[int, int, Any], None]:
                 for each in range(state.players):
                     recall(history, table, each, final[table, each])
                 record(state, seat, NEW_GAME, history, table)
+        if history is not None:
+            prefetch_history(history, table, state.seat)
+
+    @inlined
+    def show(table: Any, state: Record, shown: Any, history: History | None) -> None:
+        observations, masks, seats, latest = shown
         seats[table] = to_act = signed(np.uint8(state.seat))
         observe(state, to_act, observations[table])
         copy(masks[table], state.legal)
@@ -53,27 +58,25 @@ def compile_step(game: Game) -> Callable[[int, int, Any], None]:
 
     @kernel
     def step_tables(first: int, last: int, arguments: Any) -> None:
-        states, movers, actions, dice, outputs, history = arguments
+        states, actions, dice, results, shown, history = arguments
         # Unsigned indices need no check for counting from the end.
         tables = range(np.uint64(first), np.uint64(last))
         for table in tables:
-            state = states[table]
+            _look_ahead(history, min(signed(table) + _AHEAD, len(states) - 1))
             if dice[0]:
-                actions[table] = _random_action(state, dice[0])
-            movers[table] = state.seat
-            apply(state, actions[table])
-        # A second loop, since only after the move is it known whose history will be read.
+                actions[table] = _random_action(states[table], dice[0])
+            play(table, states[table], actions[table], results, history)
+        # A second loop, so that the histories to be shown have had time to reach the cache.
         for table in tables:
-            _look_ahead(min(signed(table) + _AHEAD, last - 1), states, history)
-            show_table(table, states[table], movers[table], actions[table], outputs, history)
+            show(table, states[table], shown, history)
 
     return step_tables
 
 
 @inlined
-def _look_ahead(table: int, states: Array, history: History | None) -> None:
+def _look_ahead(history: History | None, table: int) -> None:
     if history is not None:
-        prefetch_history(history, table, states[table].seat)
+        prefetch_next_places(history, table)
 
 
 @inlined

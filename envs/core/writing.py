@@ -10,7 +10,7 @@ from numba.core import cgutils
 from ...common.arrays import Array, Record
 from ...common.bits import intrinsic
 from ...common.compiler import inlined
-from ...common.vectors import masked_layers, splat, store_lanes, store_sets
+from ...common.vectors import blocks, lanes_of, members, store, store_sets
 from .cards import RANKS, SUITS
 
 # Adding this to a small float32 rounds it, and leaves the result in its lowest bits.
@@ -63,11 +63,23 @@ def paint_ranks(_typing: Any, field: Any, cards: Any) -> Any:
     """Give each rank the number of `cards` that have it / 4."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        bits, quarter = arguments[1], ir.FloatType()(1 / SUITS)
-        layers = [(builder.lshr(bits, bits.type(RANKS * suit)), quarter) for suit in range(SUITS)]
-        shares = masked_layers(builder, 16, layers, builder.fadd)
+        low, high = blocks(RANKS, RANKS)
+        places = [RANKS * suit + rank for suit in range(SUITS) for rank in (*low, *high)]
+        held = members(builder, arguments[1], places, 8)
+        held = builder.zext(held, ir.VectorType(ir.IntType(8), len(places)))
+        # Folding it in half twice adds up the four suits.
+        for _ in range(2):
+            held = builder.add(*_halves(builder, held))
+        if field.dtype == types.float32:
+            floats = ir.VectorType(ir.FloatType(), held.type.count)
+            shares = builder.fmul(builder.uitofp(held, floats), floats(1 / SUITS))
+        else:
+            # 0, 64, 128, 191 and 255, several times as fast as by way of floats.
+            is_high = builder.icmp_signed(">", held, held.type(2))
+            shares = builder.sub(builder.mul(held, held.type(64)), builder.zext(is_high, held.type))
         data = context.make_array(field)(context, builder, arguments[0]).data
-        store_lanes(builder, data, _converted(builder, shares, field.dtype), RANKS)
+        for ranks, half in zip((low, high), _halves(builder, shares), strict=True):
+            store(builder, data, ranks[0], half)
 
     return types.void(field, types.int64), generate
 
@@ -82,20 +94,19 @@ def _table_for(_typing: Any, out: Any, table: Any) -> Any:
     return table[place](out, table), generate
 
 
+def _halves(builder: Any, vector: Any) -> list[Any]:
+    half = vector.type.count // 2
+    return [lanes_of(builder, vector, range(first, first + half)) for first in (0, half)]
+
+
 def _number_of(record: Any) -> Any:
     field = record.typeof(next(iter(record.fields)))
     return getattr(field, "dtype", field)
 
 
-def _converted(builder: Any, floats: Any, target: Any) -> Any:
-    """One float32, or a vector of them, as the observation's type."""
+def _converted(builder: Any, number: Any, target: Any) -> Any:
+    """A float32 as the observation's type."""
     if target == types.float32:
-        return floats
-    lanes = getattr(floats.type, "count", 0)
-    scale, rounder = (ir.FloatType()(each) for each in (255, _ROUNDER))
-    whole, byte = ir.IntType(32), ir.IntType(8)
-    if lanes:
-        scale, rounder = splat(builder, scale, lanes), splat(builder, rounder, lanes)
-        whole, byte = ir.VectorType(whole, lanes), ir.VectorType(byte, lanes)
-    rounded = builder.fadd(builder.fmul(floats, scale), rounder)
-    return builder.trunc(builder.bitcast(rounded, whole), byte)
+        return number
+    rounded = builder.fadd(builder.fmul(number, number.type(255)), number.type(_ROUNDER))
+    return builder.trunc(builder.bitcast(rounded, ir.IntType(32)), ir.IntType(8))
