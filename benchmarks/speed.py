@@ -5,7 +5,7 @@ from environments import TABLES
 from harness import Case, Row
 
 GROUPS = ("batch", "threads", "aec", "vector", "training", "speed-ups")
-PLAIN_WAYS = ("every row", "PyTorch's gradients", "PyTorch's SOAP")
+PLAIN_WAYS = ("every row", "PyTorch's gradients", "PyTorch's SOAP", "no prefetching")
 OPENSPIEL = "OpenSpiel `crazy_eights`", Case("environments:openspiel_crazy_eights")
 PGX = "Pgx `leduc_holdem`", Case("environments:pgx_leduc")
 PETTINGZOO = "PettingZoo `leduc_holdem`", Case("environments:pettingzoo_leduc")

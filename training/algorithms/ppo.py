@@ -7,7 +7,7 @@ import collections
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -154,7 +154,8 @@ class PPO(Algorithm):
         if compiled := self._gradients.get(name):
             curves = compiled(update.targets, sample, update.weights)
             return curves | {_NORMS[name]: self._follow_gradient(name, update.rate)}
-        network, logged = getattr(self, name), {}
+        network = getattr(self, name)
+        logged: dict[str, Any] = {}
         network.zero_grad()
         if self._is_enough(sample):
             network.train()

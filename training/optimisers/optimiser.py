@@ -74,8 +74,8 @@ def _weights_of(optimiser: Any) -> list[Tensor]:
 def move_toward(follower: nn.Module, leader: nn.Module, rate: float) -> None:
     """Move a network's state this share of the way to another's."""
     if isinstance(follower, Perceptron):
-        for follows, leads in zip(follower.parameters(), leader.parameters(), strict=True):
-            follows.lerp_(leads, rate)
+        for own, goal in zip(follower.parameters(), leader.parameters(), strict=True):
+            own.lerp_(goal, rate)
         return
     pairs = zip(follower.state_dict().values(), leader.state_dict().values(), strict=True)
     moved = set()

@@ -60,18 +60,18 @@ class CompiledLayer:
 
     def add_gradient(self, momentum: float, memory: float) -> None:
         """To the mean and to the moments."""
-        gradients = (each.grad.numpy() for each in (self._weight, self._bias))  # type: ignore[union-attr]
-        _add_gradient(*gradients, self._matrices, np.float32(momentum), np.float32(memory))
+        weights, biases = (each.grad.numpy() for each in (self._weight, self._bias))  # type: ignore[union-attr]
+        _add_gradient(weights, biases, self._matrices, np.float32(momentum), np.float32(memory))
 
     def move(self, rate: float, momentum: float, memory: float, epsilon: float, step: int) -> None:
-        weights = (each.detach().numpy() for each in (self._weight, self._bias))
+        weights, biases = (each.detach().numpy() for each in (self._weight, self._bias))
         numbers = rate, memory, epsilon, 1 - momentum**step, 1 - memory**step
-        _move(*weights, self._matrices, np.array(numbers, np.float32))
+        _move(weights, biases, self._matrices, np.array(numbers, np.float32))
 
 
 @kernel
 def _add_gradient(
-    weights: Array, biases: Array, own: _Matrices, momentum: float, memory: float
+    weights: Array, biases: Array, own: _Matrices, momentum: np.float32, memory: np.float32
 ) -> None:
     outputs, inputs = weights.shape
     for unit in range(outputs):
@@ -118,7 +118,7 @@ def _sandwich(first: Array, middle: Array, last: Array, halfway: Array, out: Arr
 
 
 @kernel
-def _scale(matrix: Array, factor: float) -> None:
+def _scale(matrix: Array, factor: np.float32) -> None:
     for row in range(len(matrix)):
         values = matrix[row]
         for column in range(len(values)):

@@ -114,7 +114,8 @@ class Decisions:
 
     def _mapped(self, change: Callable[[Array], Array]) -> "Decisions":
         notes = {name: change(column) for name, column in self.notes.items()}
-        return Decisions(*map(change, _columns_of(self)), notes)  # type: ignore[arg-type]
+        columns: list[Any] = [*map(change, _columns_of(self)), notes]
+        return Decisions(*columns)
 
 
 _COLUMNS = [field.name for field in dataclasses.fields(Decisions) if field.name != "notes"]
