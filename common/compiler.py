@@ -29,6 +29,14 @@ def inlined(function: Function) -> Function:
     return cast(Function, _Kernel(function, {}, _OPTIONS | {"forceinline": True}))
 
 
+def for_types_of(function: Any, *examples: Any) -> Callable[..., Any]:
+    """A kernel's machine code, which must only be given arguments of the examples' types.
+
+    Looking the types up on each call takes longer than one move of a game.
+    """
+    return cast(Callable[..., Any], function.compile(tuple(map(numba.typeof, examples))))
+
+
 class _Kernel(CPUDispatcher):
     """What Python calls. Other kernels call its `callee`."""
 

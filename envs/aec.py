@@ -9,6 +9,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from ..common.arrays import Array
+from ..common.compiler import for_types_of
 from ..common.options import one_of, whole_number
 from .core.events import FORFEITED, LARGEST_VALUE, Event
 from .core.game import Game, GameRules
@@ -19,13 +20,24 @@ from .core.words import seat_name
 from .render import RENDER_FPS, render, render_modes
 
 Illegal = Literal["raise", "forfeit"]
-_SHORTCUTS = ("_state", "_legal", "_paid", "_observation", "_mask", "_observe")
+_SHORTCUTS = ("_state", "_fields", "_legal", "_paid", "_observation", "_mask", "_observe")
 _PLACE, _MAX_PLACE = ("table", "number"), 2**62
-_SET_BY_RESET = ("agents", "agent_selection", "infos", "rewards", "terminations", "truncations")
 
 
 class OrderError(AssertionError, RuntimeError):
     """A call before `reset`. PettingZoo's own environments raise `AssertionError`."""
+
+
+class _SetByReset:
+    """Stands for an attribute until `reset` sets it. `__getattr__` would slow all the others."""
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, env: Any, _owner: type | None = None) -> Any:
+        if env is None:
+            return self
+        raise AttributeError(f"{self._name} cannot be accessed before reset")
 
 
 class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
@@ -34,6 +46,13 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
     `reveal` is what `render` shows: `"public"` facts, one seat's knowledge (such as
     `"player_0"`), or `"all"` cards.
     """
+
+    agents: Any = _SetByReset()
+    agent_selection: Any = _SetByReset()
+    infos: Any = _SetByReset()
+    rewards: Any = _SetByReset()
+    terminations: Any = _SetByReset()
+    truncations: Any = _SetByReset()
 
     def __init__(
         self,
@@ -96,7 +115,7 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.infos = {agent: {} for agent in self.agents}
         self.agent_selection = self.possible_agents[self._state["seat"]]
         if self.render_mode == "human":
             self.render()
@@ -106,7 +125,7 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         self._changes += 1
         if not self.agents:
             raise RuntimeError("there is no game in play; call reset() first")
-        agent, state = self.agent_selection, self._state
+        agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
@@ -116,13 +135,12 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         if 0 <= action < len(self._legal) and self._legal[action]:
             self._story.play(self._tables.states, action)
         elif self.illegal == "forfeit":
-            self._game.forfeit(state)
+            self._game.forfeit(self._state)
             self._story.add(self._tables.states, 0, FORFEITED)
         else:
             raise ValueError(self._tables.refusal(0, action))
         self._cumulative_rewards[agent] = 0.0
         self._collect_results()
-        self.agent_selection = self.possible_agents[state["seat"]]
         if self.render_mode == "human":
             self.render()
 
@@ -167,11 +185,6 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
     def close(self) -> None:
         """There is nothing to release."""
 
-    def __getattr__(self, name: str) -> Any:
-        if name in _SET_BY_RESET:
-            raise AttributeError(f"{name} cannot be accessed before reset")
-        return object.__getattribute__(self, name)
-
     def __getstate__(self) -> dict[str, Any]:
         # A copy of a NumPy view would no longer share the table's memory.
         return {name: value for name, value in vars(self).items() if name not in _SHORTCUTS}
@@ -181,25 +194,28 @@ class CardEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         self._make_shortcuts()
 
     def _make_shortcuts(self) -> None:
-        # The loops take arrays, which Numba accepts ten times faster than single records.
+        # Memory views are read several times as fast as a record's fields.
         game, states, rows = self._game, self._tables.states, self._tables.all_rows
         self._state = states[0]
         self._legal, self._paid = self._state["legal"].data, self._state["rewards"].data
+        self._fields = [states[name].data for name in ("seat", "terminated", "truncated")]
         self._observation = np.zeros(game.observation_size, np.float32)
         self._mask = np.zeros(game.actions, np.int8)
         outputs = game.records(self._observation[None]), self._mask[None]
-        self._observe = partial(game.loops.observe, states, rows, self._observer, *outputs)
+        arguments = states, rows, self._observer, *outputs
+        self._observe = partial(for_types_of(game.loops.observe, *arguments), *arguments)
 
     def _collect_results(self) -> None:
-        state = self._state
+        seat, terminated, truncated = self._fields
+        self.agent_selection = self.possible_agents[seat[0]]
         rewarded = any(self._paid)
         if rewarded or self._rewarded:
             self.rewards = dict(zip(self.agents, self._paid, strict=False))
             self._accumulate_rewards()
         self._rewarded = rewarded
-        if state["terminated"]:
+        if terminated[0]:
             self.terminations = dict.fromkeys(self.agents, True)
-        elif state["truncated"]:
+        elif truncated[0]:
             self.truncations = dict.fromkeys(self.agents, True)
 
     def _agents_in_turn(self, most: int) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...common.arrays import Array
-from ...common.compiler import kernel
+from ...common.compiler import for_types_of, kernel
 from .events import ALL, NEW_GAME, NO_EVENTS, PUBLIC, Event
 from .game import Game, GameRules, game_of
 from .history import recorder_for
@@ -119,7 +119,8 @@ def _teller(game: Game) -> Callable[..., None]:
         is_public = all_are_public or sizes[PUBLIC - ALL] > public_events
         public_moves[0] = 0 if action == NEW_GAME else public_moves[0] + is_public
 
-    return tell
+    states, log = np.zeros(1, game.state_type), np.zeros((2, 2), game.events.row_type)
+    return for_types_of(tell, states, 0, 0, False, log, *np.zeros((2, 1), np.int64))
 
 
 class _Reader(dict[bytes, Event]):

@@ -18,7 +18,7 @@ def page_of(game):
 @each_game
 @pytest.mark.parametrize("name", ["observation_table", "event_table"])
 def test_the_generated_tables_are_current(game, name):
-    table = runpy.run_path(DOCS / "generate.py")[name](game.GAME)
+    table = runpy.run_path(str(DOCS / "generate.py"))[name](game.GAME)
     assert f"\n\n{table}\n" in page_of(game), "run python docs/generate.py"
 
 

@@ -73,7 +73,7 @@ def _needs(widths: Widths, settings: Settings) -> dict[str, int]:
     recurrent = 40 * widths.history * (settings.hidden or (64,))[0] * (settings.network != MLP)
     passes = 12 * sum(map(sum, layers)) + 8 * widths.history * widths.event_width + recurrent
     return {
-        # Each thread's buffer, and the one that joins them.
+        # The first thread's buffer has room for all rows, and the others' hold them once more.
         "batch and tables": 2 * capacity(settings.batch, settings.tables, widths.seats) * row,
         "tables": _COPIES_TO_SAVE * settings.tables * widths.seats * row,
         _NETWORKS: (1 + _COPIES_TO_SAVE) * networks,
