@@ -48,6 +48,7 @@ class League(Options):
     round_steps: int = option(MISSING, "about how many steps pass between newcomers", 1, 10**15)
     exploiters: int = option(MISSING, "how many are at the tables at once", 1, 16)
     head_start: float = option(MISSING, "the share of a round that the newcomer trains alone", 0, 1)
+    self_play: float = option(MISSING, "with three or more seats, its share of the tables", 0, 0.9)
     agent: Mapping[str, Any]
     """The agent's settings after the warm-up, over the run's."""
     exploiter: Mapping[str, Any]
@@ -68,7 +69,9 @@ class League(Options):
         """One for each exploiter. The agent's seats are a team, so a table has two sides."""
         return [Lineup.read({"seats": [name, AGENT, REST], "teams": [[1]]}) for name in self.names]
 
-    def stage(self, progress: float, settings: Settings, slow: Settings, fast: Settings) -> Stage:
+    def stage(
+        self, progress: float, players: int, settings: Settings, slow: Settings, fast: Settings
+    ) -> Stage:
         """At this share of the run. The weights are of `lineups`, the opponents and self-play."""
         guests = settings.opponent_weights or [1.0] * len(settings.opponents)
         steps = settings.steps or _STEPS_A_MINUTE * (settings.minutes or 0)
@@ -93,5 +96,7 @@ class League(Options):
             age = (share * rounds - joined) / self.exploiters
             roles.append(Role(fast, age, learns=plays, life=max(joined + 1, 0)))
         hosted = settings.opponent_share if guests and not is_head_start else 0
-        weights = [(1 - hosted) * role.learns / company for role in roles[1:]]
-        return Stage([*weights, *(hosted * each / sum(guests) for each in guests), 0], roles)
+        # In a team the agent does not care which of its seats wins, so it needs games for itself.
+        alone = (1 - hosted) * self.self_play if players > 2 and not is_head_start else 0
+        weights = [(1 - hosted - alone) * role.learns / company for role in roles[1:]]
+        return Stage([*weights, *(hosted * each / sum(guests) for each in guests), alone], roles)

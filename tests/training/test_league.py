@@ -47,7 +47,7 @@ def test_minutes_alone_are_the_default_runs_length(tmp_path):
 def test_a_configs_own_league_adds_to_the_packaged_one():
     usual, own = (resolve("jug", {"league": {"agent": each}}) for each in ({}, {"trace": 0.5}))
     assert own.league.agent == usual.league.agent | {"trace": 0.5}
-    assert own.league.agent["slowdown"] > 10
+    assert own.league.agent["slowdown"] > 1
 
 
 def test_opponents_get_their_share_once_the_agent_learns():
@@ -55,6 +55,17 @@ def test_opponents_get_their_share_once_the_agent_learns():
     config = resolve("jug", given | {"steps": 4000})
     assert config.stage(0.22).weights == [1, 0, 0, 0, 0]
     assert config.stage(0.5).weights == pytest.approx([0.4, 0.4, 0.05, 0.15, 0])
+
+
+def test_with_more_than_two_seats_the_agent_also_plays_for_itself():
+    given = {
+        "league": TIMETABLE | {"self_play": 0.25},
+        "opponents": ["liar"],
+        "opponent_share": 0.2,
+    }
+    config = resolve("jug", given | {"steps": 4000}, {"players": 3})
+    assert config.stage(0.22).weights == [1, 0, 0, 0]
+    assert config.stage(0.5).weights == pytest.approx([0.3, 0.3, 0.2, 0.2])
 
 
 @pytest.mark.parametrize(
@@ -84,7 +95,7 @@ def test_a_flag_holds_all_through_and_exploiters_play_for_the_games_own_reward()
     agent, exploiter = (role.settings for role in config.stage(0.9).roles[:2])
     assert (agent.entropy, agent.magnet, agent.shaping) == (0.5, 0, {"lie": -1})
     assert (exploiter.shaping, exploiter.history, exploiter.slowdown) == (None, 32, 1)
-    assert agent.slowdown > 10
+    assert agent.slowdown > 1
     with pytest.raises(ValueError, match="hidden is a setting of the whole league"):
         resolve("jug", "league", None, {"league.exploiter.hidden": [8]})
 

@@ -132,7 +132,8 @@ class Config:
     def stage(self, progress: float) -> Stage:
         """What each learner does at this share of the run."""
         if self.league:
-            return self.league.stage(progress, self.settings, *self._league_settings)
+            players = max((rules.players for rules in self.all_rules), default=2)
+            return self.league.stage(progress, players, self.settings, *self._league_settings)
         weights = [each.weight for each in self.lineups] or self.settings.opponent_weights
         return Stage(weights, [Role(self.settings_of(name), progress) for name in self.names])
 
