@@ -1,6 +1,8 @@
 """The game of counts against the real rules, and the league from end to end."""
 
 import shlex
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +19,7 @@ from jugurk.envs.jug.rules import ACCEPT
 from jugurk.evaluation import play_match
 from jugurk.training import train
 from jugurk.training.config.resolving import resolve
-from jugurk.training.jug import counts, distil, league
+from jugurk.training.jug import TabularLeague, counts, distil, league
 from jugurk.training.jug.starts import deal_large_hands
 from jugurk.training.machine.distributed import Ranks
 from jugurk.training.trainer import Trainer
@@ -127,6 +129,14 @@ def test_a_short_run_closes_its_leaks_and_comes_near_the_heuristic(tmp_path):
     assert last < min(first, 0.2)
     assert run.results["tabular/moves_that_differ"] < 0.12
     assert play_match(run, "heuristic", jug.Rules(), games=2000, seed=1).mean_return > -0.2
+
+
+@pytest.mark.slow
+def test_a_stored_run_goes_on_to_its_end(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "samples/run-3-tabular", tmp_path / "run")
+    run = train("jug", folder, algorithm=TabularLeague, resume=True, progress=False)
+    assert (run.finished, run.steps) == (True, 640)
+    assert "tabular/moves_that_differ" in run.results
 
 
 @pytest.mark.slow

@@ -207,9 +207,9 @@ def test_a_mistake_is_named_and_nothing_is_written(settings, cause, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("name", ["run-2", "run-3"])
+@pytest.mark.parametrize("name", ["run-2", "run-3", "run-3-league"])
 def test_a_stored_run_ends_as_it_did_when_it_was_stored(name, tmp_path):
-    """Format 2 has one learner, a history and opponents; format 3 has a team and a series."""
+    """Format 2 has a history and opponents. Format 3 has a team and a series, or a league."""
     folder = shutil.copytree(SAMPLES / name, tmp_path / name)
     assert train("jug", folder, resume=True, progress=False).finished
     ours, theirs = (
