@@ -6,7 +6,7 @@ PARALLEL := -n 2 --dist loadfile --no-loadscope-reorder
 # pip compiles nothing, so Python must keep what it compiles, or each process starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: play demo test quick lowest lint types notebooks benchmarks
+.PHONY: play demo test quick lowest lint types notebooks benchmarks baselines
 
 # `make play GAME=agurk` serves the other game.
 play: GAME = jug
@@ -48,6 +48,16 @@ notebooks: .venv/has-notebooks
 benchmarks: .venv/has-benchmarks
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/speedups.py
+
+# Runs the five baselines on a task, keeps their results, and remakes the leaderboard.
+baselines: TASK = jug-medium
+baselines: .venv/has-core
+	mkdir -p training/benchmark/published/$(TASK)
+	set -e; for config in plain-ppo baseline-magnet baseline-nfsp baseline-rnad baseline-league; do \
+	  $(BIN)/jugurk benchmark $(TASK) --config $$config --out runs/$(TASK)/$$config --resume; \
+	  cp runs/$(TASK)/$$config/results.json training/benchmark/published/$(TASK)/$$config.json; \
+	done
+	$(BIN)/python docs/generate.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -10,7 +10,6 @@ from jugurk.evaluation import exact_best_response, play_match
 from jugurk.training import exploit, train
 
 SEED = 2026
-EVERY_PART: dict[str, Any] = {"critic_sees_cards": True, "action_values": True, "averaging": 0.1}
 CHANGES: dict[str, dict[str, Any]] = {
     "every-part": {},
     "blind-critic": {"critic_sees_cards": False},
@@ -25,7 +24,7 @@ CHANGES: dict[str, dict[str, Any]] = {
 
 def figures(name: str, seed: int, arguments: argparse.Namespace) -> tuple[float, float, float]:
     rules, out = jug.Rules(), arguments.out / f"{name}-{seed}"
-    settings = EVERY_PART | CHANGES[name] | {"seed": seed, "evaluations": 0, "threads": 1}
+    settings = CHANGES[name] | {"sample_share": 1, "seed": seed, "evaluations": 0, "threads": 1}
     run = train("jug", out / "full", "self-play", steps=arguments.steps, resume=True, **settings)
     small = train("jug", out / "small", "jug-small", resume=True, **settings)
     attack: dict[str, Any] = {"steps": arguments.exploiter_steps, "evaluations": 0, "threads": 1}

@@ -14,7 +14,8 @@ GAMES = ("kuhn_poker", "leduc_poker")
 ALGORITHMS: dict[str, dict[str, Any]] = {
     # Poker's games are short, so NFSP needs no discount, and its paper has none.
     "nfsp": {"algorithm": "nfsp", "options": {"discount": 1.0}},
-    "rnad": {"algorithm": "rnad"},
+    # Pots make poker's returns noisy, so R-NaD takes smaller steps and averages over more of them.
+    "rnad": {"algorithm": "rnad", "options": {"rate_factor": 1, "target_rate": 0.02, "rounds": 25}},
     "example": {"algorithm": "own_algorithm:QPG"},
     "ppo": {},
 }

@@ -7,6 +7,7 @@ import sys
 from ..common.documents import printable
 from ..evaluation.tournament.display import Section
 from ..training.benchmark import TASKS, Benchmark, run_benchmark
+from ..training.benchmark.baselines import baselines_beside, overlaps, standings
 from ..training.exploiters.results import UnsavedResults
 from .exploit import resumable
 from .flags import Parser, typed
@@ -70,5 +71,9 @@ def _show(result: Benchmark, as_json: bool) -> None:
         ]
         header = ["steps", *(name.replace("_", " ") for name in names)]
         tables.append(Section(title, "", header, rows, 0))
+    remarks = result.cautions()
+    if baselines := baselines_beside(result):
+        tables.append(standings([result, *baselines])._replace(title="Beside the baselines"))
+        remarks.append(overlaps([result, *baselines]))
     headline = f"{printable(result.name)} on {result.title}{seeds}"
-    print_tables(headline, tables, " ".join(result.cautions()))
+    print_tables(headline, tables, " ".join(remarks))

@@ -1,5 +1,6 @@
-"""Remake the games' pictures and their tables of observations and events in this folder."""
+"""Remake what this folder takes from the package: the games' tables, the leaderboard, pictures."""
 
+import hashlib
 import re
 from pathlib import Path
 
@@ -7,10 +8,12 @@ from PIL import Image
 
 from jugurk.envs import agurk, jug
 from jugurk.envs.core.game import GAMES, Game
+from jugurk.training.benchmark import TASKS, Benchmark, leaderboard, load_baselines, plot_benchmark
 
 DOCS = Path(__file__).parent
 OBSERVATION_TABLE = re.compile(r"^\| field \| slice \|.*\n(\|.*\n)*", re.MULTILINE)
 EVENT_TABLE = re.compile(r"^\| column \| number \|.*\n(\|.*\n)*", re.MULTILINE)
+LEADERBOARDS = re.compile(r"(?<=<!-- made by docs/generate.py -->\n).*(?=<!-- end -->)", re.DOTALL)
 
 
 def observation_table(game: Game) -> str:
@@ -27,6 +30,33 @@ def event_table(game: Game) -> str:
     for number, (name, _, meaning, _) in enumerate(game.events.fields):
         rows.append(f"| `{name}` | {number} | {meaning}{f': {kinds}' * (name == 'kind')} |")
     return "\n".join(rows) + "\n"
+
+
+def leaderboards() -> str:
+    """Each task's table and figure, and the names of the tasks that have no baselines."""
+    text, missing = "\n", []
+    for task in TASKS:
+        if baselines := load_baselines(task):
+            text += f"On `{task}`, after {baselines[0].curve[-1]['steps']:,} steps:\n\n"
+            text += f"{leaderboard(*baselines)}\n"
+            text += f"![The baselines on {task}](images/baselines-{task}.png)\n\n"
+        else:
+            missing.append(f"`{task}`")
+    return text + f"No baselines have been run on {', '.join(missing)}.\n\n" * bool(missing)
+
+
+def figure_source(baselines: list[Benchmark]) -> str:
+    """A checksum that a figure carries, to show which results it was drawn from."""
+    return hashlib.sha256("".join(each.to_json() for each in baselines).encode()).hexdigest()
+
+
+def save_leaderboards() -> None:
+    page = DOCS / "benchmark.md"
+    page.write_text(LEADERBOARDS.sub(lambda _: leaderboards(), page.read_text("utf-8")), "utf-8")
+    for task in TASKS:
+        if baselines := load_baselines(task):
+            file, source = DOCS / "images" / f"baselines-{task}.png", figure_source(baselines)
+            plot_benchmark(*baselines).savefig(file, dpi=130, metadata={"Source": source})
 
 
 def save_pictures() -> None:
@@ -56,6 +86,7 @@ def save_pictures() -> None:
 
 if __name__ == "__main__":
     save_pictures()
+    save_leaderboards()
     for name, game in GAMES.items():
         page = DOCS / f"{name}.md"
         text = OBSERVATION_TABLE.sub(observation_table(game), page.read_text(encoding="utf-8"))

@@ -8,6 +8,17 @@ import pytest
 RUNNER = runpy.run_path(str(Path(__file__).parents[1] / "notebooks/execute.py"))
 each_notebook = pytest.mark.parametrize("path", RUNNER["NOTEBOOKS"], ids=lambda path: path.stem)
 
+# Nine exact best responses to jug.MEDIUM take minutes, so small Jug passes for that task.
+SMALL_BENCHMARK = """
+from jugurk.envs import jug
+from jugurk.training.benchmark import protocol
+
+protocol.Protocol.checksum = protocol.Protocol.of("jug-medium").checksum
+jug.MEDIUM, task = jug.SMALL, protocol._FROZEN["tasks"]["jug-medium"]
+task |= {"rules": vars(jug.SMALL), "steps": 10_000, "snapshots": 1}
+task["panel"] = dict.fromkeys(task["panel"], 8)
+"""
+
 
 def check_outputs(notebook):
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
@@ -50,12 +61,21 @@ def test_the_advice_out_of_ten_adds_up_to_ten():
     assert {sum(map(int, tenths)) for tenths in rows if tenths} == {10}
 
 
+def test_the_students_algorithm_is_the_example():
+    example = (Path(__file__).parents[1] / "examples/own_algorithm.py").read_text()
+    (path,) = (path for path in RUNNER["NOTEBOOKS"] if path.stem == "7-your-own-algorithm")
+    source = nbformat.read(path, as_version=4).cells[1].source
+    assert example.partition("class QPG")[2].strip() == source.partition("class QPG")[2].strip()
+
+
 @pytest.mark.slow
 @each_notebook
 def test_it_runs_to_its_findings(path):
     notebook = nbformat.read(path, as_version=4)
     for cell in notebook.cells:
         cell.source = shrunk(cell.source)
+    if any("run_benchmark" in cell.source for cell in notebook.cells):
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(SMALL_BENCHMARK))
     # A cell that writes files must be able to run a second time.
     writers = [cell.source for cell in notebook.cells if "write_" in cell.source]
     notebook.cells[-2:-2] = map(nbformat.v4.new_code_cell, writers)

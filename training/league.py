@@ -45,9 +45,12 @@ class League(Options):
     """The table `[league]`, whose defaults are in configs/league.toml."""
 
     warm_up: int = option(MISSING, "steps of self-play before the first exploiter", 0, 10**15)
-    round_steps: int = option(MISSING, "about how many steps pass between newcomers", 1, 10**15)
+    round_steps: int = option(MISSING, "about how many steps a round has", 1, 10**15)
+    renewal: int = option(
+        MISSING, "rounds between one exploiter's replacement and the next", 1, 1000
+    )
     exploiters: int = option(MISSING, "how many are at the tables at once", 1, 16)
-    head_start: float = option(MISSING, "the share of a round that the newcomer trains alone", 0, 1)
+    head_start: float = option(MISSING, "the share of a round that one exploiter has alone", 0, 1)
     self_play: float = option(MISSING, "with three or more seats, its share of the tables", 0, 0.9)
     agent: Mapping[str, Any]
     """The agent's settings after the warm-up, over the run's."""
@@ -91,12 +94,18 @@ class League(Options):
         company = 1 if is_head_start else min(now + 1, self.exploiters)
         fast = dataclasses.replace(fast, minibatches=-(-fast.minibatches // company))
         for place in range(self.exploiters):
-            joined = now - (now - place) % self.exploiters
-            plays = joined == now if is_head_start else joined >= 0
-            age = (share * rounds - joined) / self.exploiters
-            roles.append(Role(fast, age, learns=plays, life=max(joined + 1, 0)))
+            turn = now - (now - place) % self.exploiters
+            plays = turn == now if is_head_start else turn >= 0
+            age = (share * rounds - turn) / self.exploiters
+            roles.append(Role(fast, age, learns=plays, life=self._life(turn)))
         hosted = settings.opponent_share if guests and not is_head_start else 0
         # In a team the agent does not care which of its seats wins, so it needs games for itself.
         alone = (1 - hosted) * self.self_play if players > 2 and not is_head_start else 0
         weights = [(1 - hosted - alone) * role.learns / company for role in roles[1:]]
         return Stage([*weights, *(hosted * each / sum(guests) for each in guests), alone], roles)
+
+    def _life(self, turn: int) -> int:
+        """The round, from 1, in which the exploiter of this turn began; 0 if it has yet to."""
+        while turn >= self.exploiters and turn % self.renewal:
+            turn -= self.exploiters
+        return max(turn + 1, 0)

@@ -125,21 +125,25 @@ def test_the_reservoir_is_an_even_sample():
     assert np.histogram(nfsp.reservoir.reward, 4, (0, 10_000))[0] == pytest.approx(250, abs=45)
 
 
-def test_rnad_pays_a_seats_penalty_to_its_opponent():
+def test_rnad_passes_a_seats_penalty_and_luck_to_its_opponent():
     trainer = trainer_for(agurk.Rules(players=2), algorithm="rnad", batch=2000)
     with torch.no_grad():
         trainer.learners[0].algorithm.policy.layers[-1].bias += torch.arange(9.0)
+        trainer.learners[0].algorithm.critic.layers[-1].bias += torch.arange(9.0)
     batch = collected(trainer)
     own = batch.probabilities
     entropy = -(own * np.log(own, where=own > 0, out=np.zeros_like(own))).sum(1)
     # The reference is all but even.
     expected = 0.2 * (np.log(batch.available.sum(1)) - entropy)
     assert batch.notes["penalty"] == pytest.approx(expected, abs=0.005)
+    # The critic values each choice at about its number.
+    luck = batch.choice - own @ np.arange(8)
+    assert batch.notes["luck"] == pytest.approx(luck, abs=0.1)
     for episode in batch.episode[batch.following == GAME_OVER][:20]:
         game = batch[batch.episode == episode]
         for seat in set(game.seat):
             since = game[(game.seat == seat).argmax() :]
-            paid = since.notes["penalty"][since.seat != seat].sum()
+            paid = (since.notes["penalty"] + since.notes["luck"])[since.seat != seat].sum()
             assert since.transfer[since.seat == seat].sum() == pytest.approx(paid, abs=1e-5)
 
 

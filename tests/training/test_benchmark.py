@@ -12,7 +12,7 @@ from jugurk.envs import agurk, jug
 from jugurk.evaluation import exact_best_response, play_match
 from jugurk.training import Settings
 from jugurk.training.benchmark import TASKS, load_benchmark, plot_benchmark, protocol, run_benchmark
-from jugurk.training.benchmark.method import _over_seeds
+from jugurk.training.benchmark.method import Method, _over_seeds
 from jugurk.training.benchmark.protocol import Protocol
 from jugurk.training.config import resolving
 from jugurk.training.exploiters.attack import Attack
@@ -146,6 +146,16 @@ def test_a_way_of_training_is_scored_against_its_steps_and_resumes(small, tmp_pa
         run_benchmark("solved", out=tmp_path / "stopped", **arguments)
     assert run_benchmark("solved", out=tmp_path / "stopped", resume=True, **arguments) == whole
     assert seeds == sorted(seeds)
+
+
+def test_a_leagues_timetable_is_stretched_to_the_budget():
+    def timetable(**config):
+        league = {"warm_up": 1000, "round_steps": 200}
+        method = Method(Protocol.of("jug-2"), config | {"league": league}, None, 3)
+        return method._configs[2].league.warm_up, method._configs[2].league.round_steps
+
+    assert timetable(steps=12_000) == (10_000_000, 2_000_000)
+    assert timetable() == (1000, 200)
 
 
 def test_a_replaced_agent_is_refused(small, tmp_path):

@@ -9,7 +9,7 @@ from jugurk.training import train
 from jugurk.training.config.resolving import resolve
 from jugurk.training.storage.folder import RunFolder
 
-TIMETABLE = {"warm_up": 800, "round_steps": 800, "exploiters": 2, "head_start": 0.25}
+TIMETABLE = {"warm_up": 800, "round_steps": 800, "renewal": 1, "exploiters": 2, "head_start": 0.25}
 SHORT = {"steps": 4000, "tables": 32, "batch": 128, "evaluations": 0, "league": TIMETABLE}
 
 
@@ -30,6 +30,14 @@ def test_the_timetable_on_paper(progress, weights, learning, lives, ages):
     assert [role.learns for role in stage.roles] == learning
     assert [role.life for role in stage.roles] == lives
     assert [role.progress for role in stage.roles][: len(ages)] == pytest.approx(ages)
+
+
+def test_between_renewals_an_exploiter_keeps_its_weights_and_restarts_its_schedules():
+    config = resolve("jug", {"league": TIMETABLE | {"renewal": 3}, "steps": 8000})
+    rounds = [config.stage(0.101 + 0.1 * number).roles[1:] for number in range(9)]
+    assert [first.life for first, _ in rounds] == [1, 1, 1, 1, 1, 1, 7, 7, 7]
+    assert [second.life for _, second in rounds] == [0, 2, 2, 4, 4, 4, 4, 4, 4]
+    assert [round(first.progress, 1) for first, _ in rounds] == [0, 0.5] * 4 + [0]
 
 
 @pytest.mark.parametrize(("steps", "rounds"), [(100, 1), (1600, 1), (8800, 10)])

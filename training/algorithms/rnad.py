@@ -6,7 +6,8 @@ dynamics (NeuRD) find the equilibrium of that game, which then becomes the next 
 Where it departs from the paper:
 - Each batch is played by the current policy, so V-trace is the lambda-return, by `trace`.
 - Values come from the run's critic, which has no target network. It sees the hidden cards and
-  values each choice, unless `critic_sees_cards` and `action_values` are turned off.
+  values each choice, unless `critic_sees_cards` and `action_values` are turned off. Those values
+  take the luck of all seats' sampling out of the returns.
 - It uses the run's optimiser and schedule, and rounds that are equal shares of the run.
 - The penalty is scaled by the stakes, the root mean square of a game's result. Returns count a
   decision's expected penalty, and not that of the choice drawn.
@@ -50,28 +51,32 @@ class RNaD(Algorithm):
         self.policy_optimiser = setup.optimiser(self.policy)
         self.critic_optimiser = setup.optimiser(self.critic)
         self.round, self.blend, self.price = 0, 1.0, self.options["penalty"]
-        self.notes = {"reference": (setup.widths.choices,), "penalty": ()}
+        each_choice = (setup.widths.choices,)
+        self.notes = {"reference": each_choice, "values": each_choice, "penalty": (), "luck": ()}
 
     def appraise(self, decisions: Decisions) -> NDArray[np.float32]:
-        """Note the reference's log-probabilities, and pay the penalty to the other seats."""
+        """Note what the reference and the critic say, and pass on the penalty and the luck."""
         logits = self.predict(self.reference, decisions)[:, 1:]
         if self.blend < 1:
             last = self.predict(self.last_reference, decisions)[:, 1:]
             logits = self.blend * logits + (1 - self.blend) * last
         reference = log_softmax(logits, decisions.available)
-        own = decisions.probabilities
-        divergence = (own * (np.log(own + 1e-30) - reference)).sum(1)
-        decisions.notes["reference"][:] = reference
-        decisions.notes["penalty"][:] = self.price * divergence
-        return decisions.notes["penalty"]
+        predicted = self.predict(self.critic, decisions)
+        values = predicted[:, :1] + predicted[:, 1:] * self.settings.action_values
+        notes, own = decisions.notes, decisions.probabilities
+        notes["reference"][:], notes["values"][:] = reference, values
+        notes["penalty"][:] = self.price * (own * (np.log(own + 1e-30) - reference)).sum(1)
+        # The luck of the draw has a mean of zero, so every seat's return loses only noise with it.
+        notes["luck"][:] = values[np.arange(len(values)), decisions.choice] - (values * own).sum(1)
+        return notes["penalty"] + notes["luck"]
 
     def learn(self, decisions: Decisions, progress: float) -> dict[str, float]:
-        action_values, surprises = self.judge(decisions)
+        surprises = self.surprises(decisions)
         rate = self.options["rate_factor"] * self.settings.scheduled("learning_rate", progress)
         losses = []
         for rows in self.minibatches(decisions.finished()):
             batch = decisions[rows]
-            values, surprise = self.tensor(action_values[rows]), self.tensor(surprises[rows])
+            values, surprise = self.tensor(batch.notes["values"]), self.tensor(surprises[rows])
             self.policy_optimiser.minimise(self.neurd_loss(batch, values, surprise), rate)
             loss = self.critic_loss(batch, values + surprise[:, None])
             losses.append(self.critic_optimiser.minimise(loss, rate))
@@ -86,17 +91,13 @@ class RNaD(Algorithm):
     def played(self) -> Network:
         return self.target
 
-    def judge(self, decisions: Decisions) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """The critic's value of each choice, and how much better the one that was made went."""
-        predicted, penalties = self.predict(self.critic, decisions), decisions.notes["penalty"]
-        action_values = predicted[:, :1] + predicted[:, 1:] * self.settings.action_values
-        expected = (action_values * decisions.probabilities).sum(1)
-        # The luck of the draw has a mean of zero, so the returns lose only noise with it.
-        luck = action_values[np.arange(len(decisions)), decisions.choice] - expected
-        rewards = decisions.reward + decisions.transfer - penalties - luck
-        values = expected - penalties
+    def surprises(self, decisions: Decisions) -> NDArray[np.float32]:
+        """How much better each choice went than the critic said."""
+        notes = decisions.notes
+        rewards = decisions.reward + decisions.transfer - notes["penalty"] - notes["luck"]
+        values = (notes["values"] * decisions.probabilities).sum(1) - notes["penalty"]
         returns = lambda_returns(decisions, rewards, values, self.settings.trace)
-        return action_values, returns - values
+        return np.asarray(returns - values, np.float32)
 
     def critic_loss(self, batch: Decisions, targets: Tensor) -> Tensor:
         """`targets` has a column for each choice, and only the one that was made counts."""

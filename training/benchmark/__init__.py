@@ -22,12 +22,21 @@ from ..config.resolving import ConfigSource
 from ..exploiters.attack import job_path
 from ..exploiters.results import UnsavedResults
 from ..machine.side_by_side import Supervisor, Workers
+from .baselines import leaderboard, load_baselines
 from .method import FEWEST_SEEDS, Method
 from .plot import plot_benchmark
 from .protocol import TASKS, Protocol
 from .results import Benchmark, load_benchmark
 
-__all__ = ["TASKS", "Benchmark", "load_benchmark", "plot_benchmark", "run_benchmark"]
+__all__ = [
+    "TASKS",
+    "Benchmark",
+    "leaderboard",
+    "load_baselines",
+    "load_benchmark",
+    "plot_benchmark",
+    "run_benchmark",
+]
 
 
 def run_benchmark(

@@ -18,7 +18,7 @@ from ..config.checks import check
 from ..config.resolved import Config
 from ..config.resolving import ConfigSource, resolve
 from ..machine.side_by_side import Supervisor, Workers
-from ..sweep.grid import config_checksum, plain, require_solvable
+from ..sweep.grid import config_checksum, config_document, plain, require_solvable
 from .protocol import Protocol
 
 FEWEST_SEEDS, MAX_SEEDS = 3, 100
@@ -26,6 +26,8 @@ _RESAMPLES = 10_000
 # The runs' own curves against the baselines are only for watching.
 _EVALUATION_GAMES = 200
 _SCORE_FILE = "score.json"
+# An algorithm that comes without a config gets the baselines' encoding, networks and batch.
+_USUAL_CONFIG = "plain-ppo"
 
 
 class Method:
@@ -34,7 +36,7 @@ class Method:
     def __init__(
         self, protocol: Protocol, config: ConfigSource | None, algorithm: Any, seeds: int
     ) -> None:
-        self._protocol, source = protocol, "self-play" if config is None else config
+        self._protocol, source = protocol, _USUAL_CONFIG if config is None else config
         seeds = whole_number("seeds", seeds, FEWEST_SEEDS, MAX_SEEDS)
         self.heading: Row = {
             "config": plain(source),
@@ -45,6 +47,7 @@ class Method:
         fixed: Row = {"steps": protocol.steps, "minutes": None, "threads": 1}
         fixed |= {"evaluations": protocol.snapshots, "evaluation_games": _EVALUATION_GAMES}
         fixed |= {} if algorithm is None else {"algorithm": algorithm}
+        fixed |= _league_timetable(protocol, source)
         self._configs = [
             resolve(protocol.rules.game, source, protocol.rules, fixed | {"seed": seed})
             for seed in range(1, seeds + 1)
@@ -99,6 +102,19 @@ class Method:
         score = protocol.score(agent, kept.parent, supervisor, Workers())
         score["checkpoint"] = stored_origin(agent)
         write_atomically(kept, to_json("benchmark-score", {"score": score}))
+
+
+def _league_timetable(protocol: Protocol, source: ConfigSource) -> Row:
+    """Other schedules go by the share of the run, and a league's by steps, so it is stretched."""
+    steps = config_document(source).get("steps")
+    own = resolve(protocol.rules.game, source, protocol.rules)
+    if not (own.league and steps and own.settings.steps):
+        return {}
+    factor = protocol.steps / own.settings.steps
+    return {
+        "league.warm_up": round(own.league.warm_up * factor),
+        "league.round_steps": max(round(own.league.round_steps * factor), 1),
+    }
 
 
 def _train(config: Config, run: Path, supervisor: Supervisor) -> None:

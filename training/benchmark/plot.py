@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..sweep.plot import label_text
-from .results import Benchmark
+from .results import Benchmark, require_comparable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,24 +16,29 @@ if TYPE_CHECKING:
 def plot_benchmark(*results: Benchmark) -> "Figure":
     """The gain beside the return against the panel, for agents or for ways of training."""
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator, NullFormatter
 
-    if len({(each.protocol_checksum, each.training is None) for each in results}) != 1:
-        raise ValueError(
-            "give results of one task and version, and either of agents or of ways of training"
-        )
+    require_comparable(results)
     first = results[0]
     figure = Figure(figsize=(7.2, 3.2), layout="constrained")
     gains, panel = figure.subplots(1, 2)
     if first.training:
         _draw_training(gains, results, "gain", "interval")
         _draw_training(panel, results, "panel_return", "panel_interval")
+        # Exact gains have no noise to hide the small differences between the best.
+        if first.exact and all(run["gain"] > 0 for each in results for run in each.runs or ()):
+            gains.set_yscale("log")
+            gains.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            gains.yaxis.set_major_formatter("{x:g}")
+            gains.yaxis.set_minor_formatter(NullFormatter())
     else:
         (_draw_exact if first.exact else _draw_attacks)(gains, results)
         _draw_panel(panel, results)
     gains.set_ylabel(first.gain_label)
     panel.set_ylabel("return against the panel" if first.training else "the agent's return")
     for axes in (gains, panel):
-        axes.axhline(0, color="#888888", linewidth=0.8, zorder=1)
+        if axes.get_yscale() == "linear":
+            axes.axhline(0, color="#888888", linewidth=0.8, zorder=1)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", color="#e8e8e8")
         axes.set_axisbelow(True)

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from ...common.documents import Row, path_of_results, read_json, to_json
@@ -49,6 +50,11 @@ class Benchmark:
     def gain_label(self) -> str:
         return "the exact best response's gain" if self.exact else "the exploiter's gain"
 
+    @property
+    def last_runs(self) -> list[Row]:
+        """For a way of training, each seed's score at the end."""
+        return [row for row in self.runs or () if row["steps"] == self.curve[-1]["steps"]]
+
     def table(self) -> list[tuple[str, str, str]]:
         """Each figure's name, value and 95% interval, as text."""
         is_certain = self.exact and not self.training
@@ -63,7 +69,7 @@ class Benchmark:
 
     def cautions(self) -> list[str]:
         """What a reader should know of the attacks behind `gain`."""
-        last = [row for row in self.runs or () if row["steps"] == self.curve[-1]["steps"]]
+        last = self.last_runs
         attacks = list(filter(None, [self.attack, *(row["attack"] for row in last)]))
         counts = {
             "found no clear gain, which does not prove that there is none": sum(
@@ -94,6 +100,13 @@ def load_benchmark(path: str | os.PathLike[str]) -> Benchmark:
     """Read what `--json` printed, or a finished benchmark's folder."""
     keys = [field.name for field in dataclasses.fields(Benchmark)]
     return Benchmark(**read_json(path_of_results(path), "benchmark", keys))
+
+
+def require_comparable(results: Sequence[Benchmark]) -> None:
+    if len({(each.protocol_checksum, each.training is None) for each in results}) != 1:
+        raise ValueError(
+            "give results of one task and version, and either of agents or of ways of training"
+        )
 
 
 def _line(name: str, value: float, interval: Any) -> tuple[str, str, str]:
