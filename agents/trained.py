@@ -52,7 +52,8 @@ def _differences(stored: dict[str, Any], rules: GameRules) -> dict[str, Any]:
 
 @functools.cache
 def _all_shipped(game: str, ending: str) -> list[Checkpoint]:
-    """The first release's come last."""
+    """Those that learned the fewest sets of rules come first, and the first release's last."""
     paths = (Path(__file__).parent / game / "weights").glob(f"{game}-*{ending}.safetensors")
-    newest_first = sorted(paths, key=lambda path: (path.stem.endswith(_FIRST), path))
-    return [checkpoint.load(path, game) for path in newest_first]
+    saved = {path.stem: checkpoint.load(path, game) for path in sorted(paths)}
+    names = sorted(saved, key=lambda name: (name.endswith(_FIRST), len(saved[name].header.rules)))
+    return [saved[name] for name in names]

@@ -13,7 +13,7 @@ from jugurk.explore import read_curves
 from jugurk.training import exploit
 
 # For each game: the steps that it trains for, its snapshots, and the gain to get below.
-GAMES = {"jug": (8_000_000, 4, 0.5), "leduc_poker": (16_000_000, 8, 0.1)}
+GAMES = {"jug": (8_000_000, 4, 0.35), "leduc_poker": (16_000_000, 8, 0.1)}
 KINDS = ("self-play", "every row", "largest quarter")
 JUDGE_SEED = 2026
 

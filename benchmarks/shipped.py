@@ -17,8 +17,8 @@ TABLES = {
 
 
 def met_in_training(table: str) -> set[str]:
-    configs = {"jug-3": "jug-many", "jug-4": "jug-many", "jug-5": "jug-many"}
-    config = "jug-hide" if table.startswith("hide") else configs.get(table)
+    variant, _, seats = table.partition("-")
+    config = {"jug": "jug-many", "hide": "jug-hide"}.get(variant) if seats != "2" else None
     return set(resolve("jug", config).settings.opponents) if config else set()
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from released import cases
 
+from jugurk import agents
 from jugurk.envs import jug
 from jugurk.evaluation import play_match
 
@@ -22,6 +23,12 @@ def test_each_network_answers_as_recorded(table):
 def test_two_player_jug_beats_the_heuristic_and_ends_its_games():
     assert play_match("trained", "heuristic", jug.Rules(), 20_000, seed=1).interval[0] > 0.03
     assert play_match("trained", "trained", jug.Rules(), 4000).behaviour["truncated"] < 0.02
+
+
+def test_a_table_with_a_network_of_its_own_gets_it_and_beats_the_first_release():
+    rules = jug.Rules(variant="hide")
+    assert agents.make("trained", rules).policy.checkpoint.header.rules == [rules.stored()]
+    assert play_match("trained", "trained-v0", rules, 6000, seed=1).interval[0] > 0
 
 
 if __name__ == "__main__":
