@@ -4,7 +4,7 @@ import dataclasses
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -73,12 +73,14 @@ def play_lineup(
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     *,
+    series: int = 1,
+    forfeit: bool = False,
+    baseline: AgentSpec | None = None,
     progress: bool | None = None,
-    **options: Any,
 ) -> LineupResult:
     """How each of `agents` does, at one table where each has the next to its left.
 
-    Each deal is played with every one of them as the dealer. The `options` are `play_match`'s.
+    Each deal is played with every one of them as the dealer. The rest is as in `play_match`.
     """
     game_of(rules)
     specs, names = entrants_of(agents, rules, checked_seed(seed), fewest=1)
@@ -86,7 +88,8 @@ def play_lineup(
         raise ValueError(
             f"a line-up needs one agent for each of the {rules.players} seats, not {len(specs)}"
         )
-    seats = _play(MatchPlan.checked(tuple(specs), rules, games, seed, **options), progress)
+    plan = MatchPlan.checked(tuple(specs), rules, games, seed, series, forfeit, baseline)
+    seats = _play(plan, progress)
     returns, intervals = [each.mean_return for each in seats], [each.interval for each in seats]
     return LineupResult(names, seats[0].games, returns, intervals, seats)
 
@@ -156,9 +159,9 @@ class MatchPlan:
         rules: GameRules,
         games: int,
         seed: int,
-        series: int = 1,
-        forfeit: bool = False,
-        baseline: AgentSpec | None = None,
+        series: int,
+        forfeit: bool,
+        baseline: AgentSpec | None,
     ) -> Self:
         """From a user's arguments."""
         require_games(games, agents)
