@@ -5,7 +5,7 @@ from environments import TABLES
 from harness import Case, Row
 
 GROUPS = ("batch", "threads", "aec", "vector", "training", "speed-ups")
-PLAIN_WAYS = ("every row", "PyTorch's gradients", "PyTorch's SOAP", "no prefetching")
+PLAIN_WAYS = ("every row", "PyTorch's gradients")
 OPENSPIEL = "OpenSpiel `crazy_eights`", Case("environments:openspiel_crazy_eights")
 PGX = "Pgx `leduc_holdem`", Case("environments:pgx_leduc")
 PETTINGZOO = "PettingZoo `leduc_holdem`", Case("environments:pettingzoo_leduc")
@@ -38,8 +38,8 @@ def play_rows(game: str) -> list[Row]:
     ]
 
 
-def league(game: str, cores: int = 1) -> Case:
-    return Case("trainers:league", (game, cores), cores)
+def league(game: str, cores: int = 1, kind: str = "league") -> Case:
+    return Case("trainers:league", (game, kind, cores), cores)
 
 
 def training_rows(game: str) -> list[Row]:
@@ -48,6 +48,9 @@ def training_rows(game: str) -> list[Row]:
 
     name, one = f"{game.title()} self-play", ours("self-play")
     peer = Case("trainers:maskable_ppo", (game,))
+    both, in_pytorch = f"{game.title()} league, two threads", "PyTorch's SOAP"
+    speed_ups = [Row("speed-ups", name, one, way, ours(way)) for way in PLAIN_WAYS]
+    speed_ups += [Row("speed-ups", both, league(game, 2), in_pytorch, league(game, 2, in_pytorch))]
     return [
         Row("release", name, one, harness.RELEASE, ours("release")._replace(released=True)),
         Row("training", f"{name}, two threads", ours("self-play", 2), "one thread", one),
@@ -55,14 +58,8 @@ def training_rows(game: str) -> list[Row]:
         Row("training", f"{name}, your network", ours("own network"), "the built-in", one),
         Row("training", f"{name}, your loss", ours("own loss"), "the built-in", one),
         Row("training", f"{game.title()} league", league(game), "self-play", one),
-        Row(
-            "training",
-            f"{game.title()} league, two threads",
-            league(game, 2),
-            "one thread",
-            league(game),
-        ),
-        *(Row("speed-ups", name, one, way, ours(way)) for way in PLAIN_WAYS if game == "jug"),
+        Row("training", both, league(game, 2), "one thread", league(game)),
+        *(speed_ups if game == "jug" else ()),
     ]
 
 

@@ -64,7 +64,6 @@ STAND_INS: dict[str, tuple[str, Any]] = {
     "largest quarter": ("training.algorithms.ppo.thinned", largest_only),
     "PyTorch's gradients": ("training.algorithms.ppo.is_compiled", lambda _: False),
     "PyTorch's SOAP": ("training.optimisers.soap._can_be_compiled", lambda *_: False),
-    "no prefetching": ("common.prefetch.call", lambda *_: None),
 }
 # An update takes a good part of a second, so training is timed for longer than play.
 LONGER = 4
@@ -91,11 +90,11 @@ def ours(game: str, kind: str, threads: int, seconds: float) -> Figures:
         return _timed(lambda: run(steps=None, minutes=LONGER * seconds / 60))
 
 
-def league(game: str, threads: int, seconds: float) -> Figures:
+def league(game: str, kind: str, threads: int, seconds: float) -> Figures:
     """A few short rounds, without the self-play that warms a league up."""
     round_steps = round(1_000_000 * seconds)
     table = {"warm_up": 0, "round_steps": round_steps}
-    with trainer(game, "league", config="league", league=table, threads=threads) as run:
+    with trainer(game, kind, config="league", league=table, threads=threads) as run:
         return _timed(lambda: run(steps=LEAGUE_ROUNDS * round_steps))
 
 

@@ -1,4 +1,4 @@
-"""Hints that start to bring memory into the cache."""
+"""A hint that starts to bring memory into the cache."""
 
 from typing import Any
 
@@ -6,9 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .arrays import Array
 from .bits import intrinsic
-from .compiler import inlined
 from .vectors import INT32, call
 
 _LINE_BYTES = 64
@@ -27,11 +25,3 @@ def prefetch(_typing: Any, values: Any, place: Any) -> Any:
             call(builder, "llvm.prefetch.p0", ir.VoidType(), *hints)
 
     return types.void(values, types.int64), generate
-
-
-@inlined
-def prefetch_row(matrix: Array, row: int) -> None:
-    values = matrix[row]
-    for column in range(0, len(values), max(_LINE_BYTES // matrix.itemsize, 1)):
-        prefetch(values, column)
-    prefetch(values, len(values) - 1)

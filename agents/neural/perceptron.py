@@ -10,7 +10,6 @@ import numpy as np
 
 from ...common.arrays import Array
 from ...common.compiler import inlined, kernel
-from ...common.prefetch import prefetch_row
 from .products import BLOCK, add_product, dot, padded_zeros
 
 
@@ -125,7 +124,6 @@ def _forward_all(
         forward(layers, blocks, rows)
         for index in range(rows):
             row, hidden = first + index, blocks[-1][index]
-            prefetch_row(features, min(row + BLOCK, len(features) - 1))
             out[row, 0] = output(weights, biases, hidden, 0)
             for place in range(list_available(available[row], choices)):
                 out[row, choices[place] + 1] = output(weights, biases, hidden, choices[place] + 1)

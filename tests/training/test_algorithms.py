@@ -75,7 +75,9 @@ def test_it_resumes_exactly_beside_ppo_with_a_history(name, game, network, tmp_p
 
 @pytest.mark.parametrize("name", OPTIONS)
 def test_it_is_a_leagues_agent(name, tmp_path):
-    run = tiny("jug", tmp_path, "league", algorithm=name, options=OPTIONS[name], evaluations=0)
+    # An exploiter takes its seat only when a game ends.
+    short = SHORT | {"rules": {"max_turns": 2}, "league": {"warm_up": 500}}
+    run = tiny("jug", tmp_path, "league", algorithm=name, options=OPTIONS[name], **short)
     assert run.finished
     assert any(curve.endswith("/policy/approx_kl") for curve in run.results)
 

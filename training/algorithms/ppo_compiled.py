@@ -29,7 +29,6 @@ from ...agents.neural.products import (
 )
 from ...common.arrays import Array
 from ...common.compiler import inlined, kernel
-from ...common.prefetch import prefetch, prefetch_row
 from .minibatch import POLICY_CURVES, VALUE_CURVE, Coefficients, Targets
 from .sampling import Sample
 
@@ -170,25 +169,7 @@ def _critic_errors(
     scratch.sums[0] += importance * miss * miss
 
 
-@inlined
-def _prefetch_for_critic(targets: Targets, row: int) -> None:
-    prefetch_row(targets.inputs, row)
-    prefetch(targets.choice, row)
-    prefetch(targets.returns, row)
-
-
-@inlined
-def _prefetch_for_policy(targets: Targets, row: int) -> None:
-    _prefetch_for_critic(targets, row)
-    prefetch_row(targets.available, row)
-    for matrix in (targets.probabilities, targets.choice_advantages):
-        prefetch_row(matrix, row)
-    prefetch(targets.advantage, row)
-
-
-def _gradient_loop(
-    write_errors: Callable[..., None], prefetch_for: Callable[..., None], has_magnet: bool
-) -> Callable[..., None]:
+def _gradient_loop(write_errors: Callable[..., None], has_magnet: bool) -> Callable[..., None]:
     @kernel
     def add_gradients(
         layers: Layers,
@@ -210,7 +191,6 @@ def _gradient_loop(
                 forward(scratch.magnet, scratch.magnet_blocks, size)
             clear(scratch.errors[-1])
             for index in range(size):
-                prefetch_for(targets, rows[min(first + BLOCK + index, len(rows) - 1)])
                 last = layers.weights[-1], layers.biases[-1], blocks[-1][index]
                 row = rows[first + index]
                 write_errors(last, index, scratch, targets, row, importance[row], weights)
@@ -219,8 +199,8 @@ def _gradient_loop(
     return add_gradients
 
 
-_policy_gradient = _gradient_loop(_policy_errors, _prefetch_for_policy, has_magnet=True)
-_critic_gradient = _gradient_loop(_critic_errors, _prefetch_for_critic, has_magnet=False)
+_policy_gradient = _gradient_loop(_policy_errors, has_magnet=True)
+_critic_gradient = _gradient_loop(_critic_errors, has_magnet=False)
 
 
 @kernel

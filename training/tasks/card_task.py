@@ -14,7 +14,6 @@ from ...agents.origins import origin_of
 from ...agents.seating import NOBODY, Seating, longest_history
 from ...common.arrays import Array, signed
 from ...common.compiler import kernel
-from ...common.prefetch import prefetch, prefetch_row
 from ...envs.core.events import NEW_GAME, NO_EVENTS
 from ...envs.core.game import Game, GameRules, game_of
 from ...envs.core.history import checked_length
@@ -28,8 +27,6 @@ from .shaping import Shaping, Steps
 from .task import Outcome, Reader
 
 BASELINES = ("random", "heuristic")
-# How many tables ahead their memory is asked for.
-_AHEAD = 2
 
 
 class CardTask:
@@ -209,9 +206,7 @@ def _compile_describe(game: Game, hooks: Hooks, encoding: Encoding) -> Callable[
     ) -> int:
         """Every observation passes through the one record of `seen`, which stays in the cache."""
         row = 0
-        for index, table in enumerate(tables):
-            prefetch(states, tables[min(index + _AHEAD, len(tables) - 1)])
-            prefetch_row(inputs, min(row + _AHEAD, len(inputs) - 1))
+        for table in tables:
             state = states[table]
             observe(state, signed(state.seat), seen[0])
             encode(seen[0], state.legal, encoded[row], choices[table])
