@@ -98,9 +98,11 @@ def test_it_learns_kuhn_poker(name, tmp_path, monkeypatch):
     pytest.importorskip("pyspiel")
     monkeypatch.syspath_prepend(ROOT / "examples")
     settings = {"steps": 150_000, "tables": 512, "batch": 1024, "minibatches": 2}
-    rate = 0.03 if ":" in name else 0.015
-    settings |= {"learning_rate": rate, "final_learning_rate": rate / 3, "evaluations": 1}
-    options = {"rnad": {"rounds": 2}, "own_algorithm:QPG": {"bonus": 0.2}}.get(name)
+    settings |= {"learning_rate": 0.015, "final_learning_rate": 0.005, "evaluations": 1}
+    if ":" in name:
+        # The example averages nothing, so it settles only once its steps have become small.
+        settings |= {"steps": 500_000, "learning_rate": 0.01, "final_learning_rate": 2e-4}
+    options = {"rnad": {"rounds": 2}, "own_algorithm:QPG": {"bonus": 0.3}}.get(name)
     run = training.train("kuhn_poker", tmp_path, algorithm=name, options=options, **settings)
     # Random play gives up 0.458, and the best strategy without chance 0.167.
     assert run.results["exact/exploitability"] < 0.15
