@@ -61,9 +61,9 @@ KINDS: dict[str, dict[str, Any]] = {
 }
 # And what it puts in place of a part of the trainer.
 STAND_INS: dict[str, tuple[str, Any]] = {
-    "largest quarter": ("training.algorithms.ppo.thinned", largest_only),
-    "PyTorch's gradients": ("training.algorithms.ppo.is_compiled", lambda _: False),
-    "PyTorch's SOAP": ("training.optimisers.soap._can_be_compiled", lambda *_: False),
+    "largest quarter": ("algorithms.ppo.thinned", largest_only),
+    "PyTorch's gradients": ("algorithms.ppo.is_compiled", lambda _: False),
+    "PyTorch's SOAP": ("optimisers.soap._can_be_compiled", lambda *_: False),
 }
 # An update takes a good part of a second, so training is timed for longer than play.
 LONGER = 4
@@ -78,7 +78,7 @@ def trainer(game: str, kind: str, **common: Any) -> Iterator[Callable[..., Any]]
     with contextlib.ExitStack() as stack:
         if kind in STAND_INS:
             name, stand_in = STAND_INS[kind]
-            stack.enter_context(mock.patch(f"jugurk.{name}", stand_in))
+            stack.enter_context(mock.patch(f"jugurk.training.{name}", stand_in))
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         train(game, f"{folder}/warm-up", steps=100_000, **settings)
         yield lambda out=f"{folder}/run", **more: train(game, out, **settings | more)

@@ -9,7 +9,7 @@ from numba.core import cgutils
 from .bits import intrinsic
 from .vectors import INT32, call
 
-_LINE_BYTES = 64
+LINE_BYTES = 64
 
 
 @intrinsic
@@ -19,7 +19,7 @@ def prefetch(_typing: Any, values: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         data = context.make_array(values)(context, builder, arguments[0]).data
         item = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        for offset in range(0, context.get_abi_sizeof(data.type.pointee), _LINE_BYTES):
+        for offset in range(0, context.get_abi_sizeof(data.type.pointee), LINE_BYTES):
             # For reading, into every level of the data cache.
             hints = builder.gep(item, [INT32(offset)]), INT32(0), INT32(3), INT32(1)
             call(builder, "llvm.prefetch.p0", ir.VoidType(), *hints)

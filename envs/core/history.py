@@ -10,7 +10,7 @@ from ...common.arrays import Array, Record, signed
 from ...common.bits import move_items, scratch, zero_items
 from ...common.compiler import inlined, kernel
 from ...common.options import whole_number
-from ...common.prefetch import prefetch
+from ...common.prefetch import LINE_BYTES, prefetch
 from .cards import NO_CARD
 from .events import FORFEIT, FORFEITED, NEW_GAME, NO_EVENTS, Events, note
 from .game import GameRules, game_of
@@ -131,7 +131,7 @@ def prefetch_history(history: History, table: int, seat: int) -> None:
     """All that `recall` will read."""
     log, sizes, length = history
     ring = log[table, seat]
-    for place in range(0, min(sizes[table, seat], length), max(64 // ring.itemsize, 1)):
+    for place in range(0, min(sizes[table, seat], length), max(LINE_BYTES // ring.itemsize, 1)):
         prefetch(ring, place)
 
 
