@@ -6,36 +6,49 @@ from pathlib import Path
 from ablations import shown
 
 from jugurk.common.progress import progress_bar
-from jugurk.training.benchmark import TASKS
+from jugurk.training.benchmark import TASKS, run_benchmark
 from jugurk.training.benchmark.protocol import Protocol
 from jugurk.training.exploiters.attack import Attack
+from jugurk.training.exploiters.results import Exploit
 from jugurk.training.machine.side_by_side import Supervisor, Workers
+
+
+def add_attack_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, help="the work, which a rerun resumes")
+    parser.add_argument("--starts", nargs="+", choices=("fresh", "victim"), help="not all four")
+    parser.add_argument("--scale", type=float, default=1.0, help="below 1, a shortened trial")
+    parser.add_argument("--workers", type=int)
+
+
+def attacked(
+    agent: str, protocol: Protocol, name: str, arguments: argparse.Namespace, times: int = 1
+) -> Exploit:
+    """By the protocol's attack, with so many `times` its steps."""
+    settings = protocol.attack["settings"]
+    changes = {
+        "settings": settings | {"steps": times * settings["steps"]},
+        "kinds": arguments.starts or protocol.attack["kinds"],
+    }
+    attack = Attack(agent, protocol.rules, **protocol.attack | changes)
+    folder, workers = arguments.out.absolute() / name, Workers(count=arguments.workers)
+    with progress_bar(name) as report:
+        return attack.run(folder, Supervisor(report), workers, resume=True, explains=False)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=[task for task in TASKS if Protocol.of(task).attack])
-    parser.add_argument("agents", nargs="+")
-    parser.add_argument("--out", type=Path, required=True, help="the work, which a rerun resumes")
-    parser.add_argument("--scale", type=float, default=1.0, help="below 1, shorten both attacks")
-    parser.add_argument("--workers", type=int)
+    parser.add_argument("agent")
+    add_attack_flags(parser)
     arguments = parser.parse_args()
-    protocol = Protocol.of(arguments.task, arguments.scale)
-    settings, workers = protocol.attack["settings"], Workers(count=arguments.workers)
-    budgets = settings["steps"], 10 * settings["steps"]
-    print("| agent | {:,} steps | {:,} steps | share |\n| --- | --- | --- | --- |".format(*budgets))
-    for number, agent in enumerate(arguments.agents):
-        found = []
-        for steps in budgets:
-            longer = protocol.attack | {"settings": settings | {"steps": steps}}
-            attack = Attack(agent, protocol.rules, **longer)
-            folder = arguments.out.absolute() / f"agent-{number}" / str(steps)
-            with progress_bar(f"{agent}, {steps:,} steps") as report:
-                found += [attack.run(folder, Supervisor(report), workers, True, explains=False)]
-        short, long = found
-        cells = [shown(each.gain, each.interval) for each in found]
-        share = "-" if long.failed else f"{short.gain / long.gain:.0%}"
-        print(f"| `{agent}` | {' | '.join(cells)} | {share} |", flush=True)
+    task, agent, scale = arguments.task, arguments.agent, arguments.scale
+    out, workers = arguments.out / "benchmark", arguments.workers
+    short = run_benchmark(task, agent, scale=scale, out=out, resume=True, workers=workers)
+    long = attacked(agent, Protocol.of(task, scale), "longer", arguments, times=10)
+    cells = [shown(each.gain, each.interval) for each in (short, long)]
+    share = "-" if long.failed else f"{short.gain / long.gain:.0%}"
+    print("| agent | the benchmark | ten times as long | share |\n| --- | --- | --- | --- |")
+    print(f"| `{agent}` | {' | '.join(cells)} | {share} |")
 
 
 if __name__ == "__main__":
