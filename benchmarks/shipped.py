@@ -11,6 +11,7 @@ from jugurk.training.config.resolving import resolve
 
 TABLES = {
     **{f"jug-{n}": jug.Rules(players=n) for n in range(2, 6)},
+    **{f"tell-{tell}": jug.Rules(tell=tell) for tell in (0.1, 0.3, 0.5)},
     **{f"hide-{n}": jug.Rules(players=n, variant="hide") for n in range(2, 6)},
     **{f"agurk-{n}": agurk.Rules(players=n) for n in range(2, 9)},
 }

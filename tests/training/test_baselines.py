@@ -41,7 +41,8 @@ def test_the_published_results_are_of_todays_configs_and_protocol():
     assert [each.name for each in load_baselines(" Jug-Medium")] == list(BASELINES.values())
     for file in PUBLISHED.glob("*/*"):
         result, again = load_benchmark(file), "run make baselines"
-        assert result.protocol_checksum == Protocol.of(file.parent.name).checksum, again
+        protocol = Protocol.of(file.parent.name, is_training=True)
+        assert result.protocol_checksum == protocol.checksum, again
         assert result.training["config_checksum"] == config_checksum(file.stem), again
         assert result.training["algorithm"] is None
 

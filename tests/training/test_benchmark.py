@@ -35,7 +35,8 @@ def pinned(task):
     answers = {
         name: [round(match.mean_return, 6), match.mean_length] for name, match in matches.items()
     }
-    return {"checksum": frozen.checksum, "rules": frozen.rules.stored(), "answers": answers}
+    checksums = [frozen.checksum, Protocol.of(task, is_training=True).checksum]
+    return {"checksums": checksums, "rules": frozen.rules.stored(), "answers": answers}
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -148,13 +149,24 @@ def test_a_way_of_training_is_scored_against_its_steps_and_resumes(small, tmp_pa
     assert seeds == sorted(seeds)
 
 
+def test_snapshots_meet_the_shorter_attack(small, monkeypatch):
+    shorter = {"starts": ["victim"], "steps": 2000}
+    monkeypatch.setitem(protocol._FROZEN["attack"], "on_snapshots", shorter)
+    result = run_benchmark("attacked", config=TINY, scale=0.5, **HERE)
+    assert result.protocol_checksum != Protocol.of("attacked", 0.5).checksum
+    assert len(result.runs) == 6
+    for run in result.runs:
+        assert {point["start"] for point in run["attack"]["curves"]} == {"victim"}
+        assert 1000 <= run["attack"]["curves"][-1]["steps"] < 2000
+
+
 def test_a_leagues_timetable_is_stretched_to_the_budget():
     def timetable(**config):
         league = {"warm_up": 1000, "round_steps": 200}
         method = Method(Protocol.of("jug-2"), config | {"league": league}, None, 3)
         return method._configs[2].league.warm_up, method._configs[2].league.round_steps
 
-    assert timetable(steps=12_000) == (10_000_000, 2_000_000)
+    assert timetable(steps=12_000) == (5_000_000, 1_000_000)
     assert timetable() == (1000, 200)
 
 

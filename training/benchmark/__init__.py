@@ -59,7 +59,8 @@ def run_benchmark(
     of the benchmark. `out` is a new folder for all of the work; `resume` continues it.
     """
     check_engine(engine, workers)
-    protocol, is_training = Protocol.of(task, scale), config is not None or algorithm is not None
+    is_training = config is not None or algorithm is not None
+    protocol = Protocol.of(task, scale, is_training)
     if is_training == (agent is not None):
         raise ValueError("the benchmark needs either an agent, or a config or algorithm to train")
     heading: Row = {"benchmark": protocol.version, "scale": scale, "task": protocol.task}

@@ -41,8 +41,11 @@ class Protocol:
     """The arguments of `Attack`, or `None` where the best response is exact."""
 
     @classmethod
-    def of(cls, task: str, scale: float = 1.0) -> Self:
-        """`scale` multiplies every number of steps, games and imitated decisions."""
+    def of(cls, task: str, scale: float = 1.0, is_training: bool = False) -> Self:
+        """For an agent, or for a way of training.
+
+        `scale` multiplies every number of steps, games and imitated decisions.
+        """
         if word(task) not in TASKS:
             raise ValueError(f"unknown task {task!r}; {suggestion(task, TASKS)}")
         if not real_number("scale", scale, 0, 1):
@@ -54,10 +57,12 @@ class Protocol:
 
         if "attack" in own:
             settings = shared["settings"] | own["attack"] | {"seed": _FROZEN["seed"]}
+            full = {"starts": shared["starts"], "steps": settings["steps"]}
+            size = shared["on_snapshots"] if is_training else full
             attack = {
-                "settings": settings | {"steps": scaled(settings["steps"])},
+                "settings": settings | {"steps": scaled(size["steps"])},
                 "games": scaled(own["games"]),
-                "kinds": shared["starts"],
+                "kinds": size["starts"],
                 "imitated_decisions": scaled(shared["imitated_decisions"]),
             }
         return cls(
