@@ -26,13 +26,11 @@ def first_shipped(rules: GameRules, seed: int | None = None) -> NetworkPolicy:
 def _nearest_shipped(rules: GameRules, ending: str) -> Checkpoint:
     """Cached, so that the warning is given once for each set of rules."""
     candidates = [
-        (saved, _differences(options, rules))
+        (saved, _differences(options, saved, rules))
         for saved in _all_shipped(rules.game, ending)
         for options in saved.header.rules
     ]
-    saved, differences = min(
-        candidates, key=lambda each: ("variant" in each[1], "players" in each[1], len(each[1]))
-    )
+    saved, differences = min(candidates, key=lambda each: _distance(each[1], rules))
     if differences:
         asked = ", ".join(f"{name}={getattr(rules, name)!r}" for name in differences)
         known = ", ".join(f"{name}={value!r}" for name, value in differences.items())
@@ -44,10 +42,25 @@ def _nearest_shipped(rules: GameRules, ending: str) -> Checkpoint:
     return saved
 
 
-def _differences(stored: dict[str, Any], rules: GameRules) -> dict[str, Any]:
+def _differences(stored: dict[str, Any], saved: Checkpoint, rules: GameRules) -> dict[str, Any]:
     """An option that came after the network was trained counts with its default."""
     known = vars(type(rules).from_mapping(stored))
-    return {name: value for name, value in known.items() if getattr(rules, name) != value}
+    return {
+        name: value
+        for name, value in known.items()
+        if getattr(rules, name) != value and not _is_spanned(name, getattr(rules, name), saved)
+    }
+
+
+def _is_spanned(name: str, asked: Any, saved: Checkpoint) -> bool:
+    """A network that learned several values of a real number also plays those between them."""
+    learned = [each[name] for each in saved.header.rules if name in each]
+    return isinstance(asked, float) and bool(learned) and min(learned) <= asked <= max(learned)
+
+
+def _distance(differences: dict[str, Any], rules: GameRules) -> tuple[float, ...]:
+    gaps = (abs(getattr(rules, k) - v) for k, v in differences.items() if isinstance(v, float))
+    return "variant" in differences, "players" in differences, len(differences), sum(gaps)
 
 
 @functools.cache

@@ -31,6 +31,13 @@ def test_a_table_with_a_network_of_its_own_gets_it_and_beats_the_first_release()
     assert play_match("trained", "trained-v0", rules, 6000, seed=1).interval[0] > 0
 
 
+@pytest.mark.parametrize("variant", ["several", "hide"])
+@pytest.mark.parametrize("players", [3, 4, 5])
+def test_at_a_larger_table_it_beats_the_heuristic(players, variant):
+    rules = jug.Rules(players=players, variant=variant)
+    assert play_match("trained", "heuristic", rules, 3000, seed=1).interval[0] > 0
+
+
 if __name__ == "__main__":
     # After shipping a network: PYTHONPATH=tests python tests/agents/test_trained.py
     np.savez_compressed(RECORDED, **{each: cases.answers("trained", each) for each in cases.TABLES})
