@@ -90,7 +90,7 @@ def test_a_checkpoint_plays_by_its_own_rules_and_cannot_be_swapped(tmp_path, mon
     served = []
     monkeypatch.setattr(Server, "run", lambda server: served.append(server.lobby.rules))
     line = ["serve", "jug", f"--against={mine}", f"--out={tmp_path}/out", "--port=0"]
-    shutil.copy(weights / "jug-hide.safetensors", mine)
+    shutil.copy(weights / "jug-hide-2.safetensors", mine)
     assert main(line) == 0
     assert served[0].variant == "hide"
     shutil.copy(weights / "jug-hide-v0.safetensors", mine)
