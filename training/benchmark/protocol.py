@@ -57,11 +57,11 @@ class Protocol:
 
         if "attack" in own:
             settings = shared["settings"] | own["attack"] | {"seed": _FROZEN["seed"]}
-            full = {"starts": shared["starts"], "steps": settings["steps"]}
+            full = {"starts": shared["starts"], "steps": settings["steps"], "games": own["games"]}
             size = shared["on_snapshots"] if is_training else full
             attack = {
                 "settings": settings | {"steps": scaled(size["steps"])},
-                "games": scaled(own["games"]),
+                "games": scaled(size["games"]),
                 "kinds": size["starts"],
                 "imitated_decisions": scaled(shared["imitated_decisions"]),
             }
