@@ -18,9 +18,10 @@ from jugurk.envs.core.tables import Tables
 from jugurk.envs.jug.rules import ACCEPT
 from jugurk.evaluation import play_match
 from jugurk.training import train
-from jugurk.training.config.resolving import resolve
+from jugurk.training.config.resolving import packaged_settings, resolve
 from jugurk.training.jug import TabularLeague, counts, distil, league
 from jugurk.training.jug.starts import deal_large_hands
+from jugurk.training.jug.teacher import Teacher
 from jugurk.training.machine.distributed import Ranks
 from jugurk.training.trainer import Trainer
 
@@ -121,6 +122,20 @@ def test_the_shipped_agent_values_positions_as_its_games_turn_out():
     assert tables.states["truncated"].mean() < 0.02
 
 
+def test_between_two_tells_the_teacher_mixes_their_policies():
+    names = {0.1: "honest", 0.25: "liar", 0.5: "random"}
+    policies = {tell: agents.make(name, jug.Rules(), 1) for tell, name in names.items()}
+    teacher, tables = Teacher(policies), Tables(jug.Rules(), 60, seed=1)
+    tables.states["tell"] = tells = teacher.spread_of_tells(60)
+    tables.start(tables.all_rows)
+    seen = tables.observe(tables.all_rows)
+    low, usual, high = (each.probabilities(*seen) for each in policies.values())
+    below, above = np.clip([(0.25 - tells) / 0.15, (tells - 0.25) / 0.25], 0, 1)[:, :, None]
+    wanted = below * low + (1 - below - above) * usual + above * high
+    np.testing.assert_allclose(teacher.probabilities(*seen), wanted, atol=1e-6)
+    assert [(tells == 0.1).sum(), (tells < 0.25).sum(), (tells == 0.5).sum()] == [10, 30, 10]
+
+
 @pytest.mark.slow
 def test_a_short_run_closes_its_leaks_and_comes_near_the_heuristic(tmp_path):
     sizes = {"steps": 6400, "evaluations": 0, "options": {"rounds": 2, "games": 8000}}
@@ -144,7 +159,7 @@ def test_the_agent_is_the_same_however_the_work_is_cut_and_wherever_it_stops(
     tmp_path, capsys, monkeypatch
 ):
     monkeypatch.setattr(league, "_COPYING_TABLES", 256)
-    words = ["train", "jug", "--out", str(tmp_path / "run"), "--config", CONFIG, "--steps", "640"]
+    words = ["train", "jug", "--out", str(tmp_path / "run"), "--config=jug-tells", "--steps=640"]
     words += ["--evaluations", "0", "--hidden", "8", "--options", "rounds=2", "games=100"]
     main([*words, "--minutes", "1e-9"])
     assert main(shlex.split(capsys.readouterr().out.split("To continue: jugurk")[1])) == 0
@@ -175,7 +190,7 @@ def test_the_agent_is_the_same_however_the_work_is_cut_and_wherever_it_stops(
     ("rules", "settings", "cause"),
     [
         ({"players": 3}, {}, "rules.players must be 2, not 3"),
-        ({"tell": 0.5}, {}, "rules.tell must be 0.25, not 0.5"),
+        ({"variant": "hide"}, {}, "rules.variant must be 'several', not 'hide'"),
         ({}, {"opponents": ["random"]}, "opponents must be"),
         ({}, {"entropy": 0.1}, "entropy must be"),
         ({}, {"tables": 8}, "tables must be 64"),
@@ -189,6 +204,12 @@ def test_the_agent_is_the_same_however_the_work_is_cut_and_wherever_it_stops(
 def test_what_it_does_not_serve_is_refused_by_name(rules, settings, cause):
     with pytest.raises(ValueError, match=cause):
         Trainer(resolve("jug", CONFIG, rules, settings), {})
+
+
+def test_too_many_leagues_are_refused():
+    config = packaged_settings(CONFIG) | {"also": [{"tell": n / 10} for n in range(5)]}
+    with pytest.raises(ValueError, match="at most 5 values of tell, not 6"):
+        Trainer(resolve("jug", config), {})
 
 
 def test_several_ranks_are_refused():

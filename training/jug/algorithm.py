@@ -9,6 +9,8 @@ import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from ... import agents
+from ...agents.contract import Policy
 from ...common.arrays import Array
 from ...envs import jug
 from ..algorithm import Algorithm, Setup
@@ -18,6 +20,7 @@ from ..storage.states import prefixed, under
 from .distil import Distiller
 from .league import League
 from .observed import StrategyPolicy
+from .teacher import Teacher
 
 _FOLLOWED = {
     *("steps", "minutes", "seed", "algorithm", "options", "callback", "hidden", "critic_hidden"),
@@ -36,10 +39,13 @@ _REQUIRED = Settings(
 )
 _FEWEST_STEPS = 10 * _REQUIRED.tables
 _LEAGUE_GAMES_PER_DISTILLED = 25
+_DEFAULTS = jug.Rules()
+# Each league's table stays in memory until the end.
+_MOST_TELLS = 5
 
 
 class TabularLeague(Algorithm):
-    """The network is untrained until the league is over."""
+    """Each `tell` of the run gets a league. The network is untrained until they are over."""
 
     defaults: ClassVar[Mapping[str, Any]] = {"rounds": 18, "games": 400_000, "guest_share": 0.1}
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {
@@ -53,17 +59,21 @@ class TabularLeague(Algorithm):
         super().__init__(setup)
         _require_served(setup)
         rounds, games = self.options["rounds"], self.options["games"]
-        self._league = League(games, self.settings.seed)
-        self._distiller = Distiller(
-            setup,
-            StrategyPolicy(self._league.average),
-            rounds,
-            max(games // _LEAGUE_GAMES_PER_DISTILLED, 1),
-        )
+        leagues = {
+            vars(rules)["tell"]: League(rules, games, self.settings.seed) for rules in setup.rules
+        }
+        distilled = max(len(leagues) * games // _LEAGUE_GAMES_PER_DISTILLED, 1)
+        self._distiller = Distiller(setup, _teacher_from(leagues), rounds, distilled)
+        self._leagues = {
+            f"league-{index}" if index else "league": league
+            for index, league in enumerate(leagues.values())
+        }
         self._pieces = [
-            *self._league.pieces(rounds, self.options["guest_share"]),
-            *self._distiller.pieces(),
+            piece
+            for league in leagues.values()
+            for piece in league.pieces(rounds, self.options["guest_share"])
         ]
+        self._pieces += self._distiller.pieces()
         self.policy = self._distiller.student
         self.pieces_done, self.piece_count = 0, len(self._pieces)
 
@@ -78,18 +88,28 @@ class TabularLeague(Algorithm):
         return curves
 
     def state(self) -> dict[str, Array]:
-        return (
-            prefixed("own", super().state())
-            | prefixed("league", self._league.state())
-            | prefixed("distiller", self._distiller.state())
-        )
+        state = prefixed("own", super().state()) | prefixed("distiller", self._distiller.state())
+        for name, league in self._leagues.items():
+            state |= prefixed(name, league.state())
+        return state
 
     def restore(self, state: Mapping[str, Array]) -> None:
         super().restore(under("own", state))
         if self.piece_count != len(self._pieces):
             raise ValueError("the run was begun by a version of jugurk that cut its work otherwise")
-        self._league.restore(under("league", state))
+        for name, league in self._leagues.items():
+            league.restore(under(name, state))
         self._distiller.restore(under("distiller", state))
+
+
+def _teacher_from(leagues: Mapping[float, League]) -> Teacher:
+    policies: dict[float, Policy] = {
+        tell: StrategyPolicy(league.average) for tell, league in leagues.items()
+    }
+    # The default `tell` has had its league already.
+    if min(leagues) < _DEFAULTS.tell < max(leagues):
+        policies.setdefault(_DEFAULTS.tell, agents.make("trained", _DEFAULTS))
+    return Teacher(policies)
 
 
 def _require_served(setup: Setup) -> None:
@@ -104,9 +124,11 @@ def _require_served(setup: Setup) -> None:
     if {type(rules) for rules in setup.rules} != {jug.Rules}:
         raise ValueError("the game must be jug")
     for rules in setup.rules:
-        for name, default in vars(jug.Rules()).items():
-            if (value := getattr(rules, name)) != default:
+        for name, default in vars(_DEFAULTS).items():
+            if name != "tell" and (value := getattr(rules, name)) != default:
                 raise ValueError(f"rules.{name} must be {default!r}, not {value!r}")
+    if (tells := len(set(setup.rules))) > _MOST_TELLS:
+        raise ValueError(f"it serves at most {_MOST_TELLS} values of tell, not {tells}")
     if setup.widths.context:
         raise ValueError("it plays a league of its own, so the run can have no league or lineups")
     if setup.ranks.count > 1:

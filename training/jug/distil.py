@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...agents.contract import Policy, sampled
+from ...agents.contract import sampled
 from ...agents.neural.encoding import encoding_for
 from ...agents.neural.network import Perceptron, masked
 from ...common.arrays import Array
@@ -22,6 +22,7 @@ from ..cloning.fitting import Examples, Student
 from ..storage.states import restore_attributes, state_of
 from .pieces import Piece, spans
 from .starts import deal_large_hands
+from .teacher import Teacher
 
 _ENCODING = encoding_for("detailed", "jug", jug.GAME.observation_size, jug.GAME.actions)
 _MINIBATCH = 2048
@@ -47,7 +48,7 @@ class Distiller:
     A round's examples are too large to save, so a run that is resumed plays that round again.
     """
 
-    def __init__(self, setup: Setup, teacher: Policy, rounds: int, games: int) -> None:
+    def __init__(self, setup: Setup, teacher: Teacher, rounds: int, games: int) -> None:
         self._teacher, self._rounds, self._games = teacher, rounds, games
         self._settings = settings = setup.settings
         student = setup.new_policy()
@@ -89,6 +90,7 @@ class Distiller:
     @cached_property
     def _round(self) -> "_Round":
         tables = Tables(jug.Rules(), self._games, self._settings.seed)
+        tables.states["tell"] = self._teacher.spread_of_tells(self._games)
         tables.go_to(0, self.rounds_done)
         return _Round(self._teacher, tables, copy.deepcopy(self._generator), self._settings.epochs)
 
@@ -132,7 +134,7 @@ class _Round:
     """One game at each table. At two in three, seat 0 or 1 explores, as an exploiter might."""
 
     def __init__(
-        self, teacher: Policy, tables: Tables, generator: np.random.Generator, epochs: int
+        self, teacher: Teacher, tables: Tables, generator: np.random.Generator, epochs: int
     ) -> None:
         self._teacher, self._tables, self._epochs = teacher, tables, epochs
         self.generator, count = generator, len(tables.states)

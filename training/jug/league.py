@@ -13,6 +13,7 @@ import numpy as np
 from ... import agents
 from ...common.arrays import Array
 from ...envs import jug
+from ...envs.core.game import GameRules
 from ...envs.core.tables import Tables
 from ..storage.states import prefixed, under
 from .duel import Duel, play
@@ -54,9 +55,9 @@ class Opponent(NamedTuple):
 class League:
     """`games` is the length of one round. A new exploiter gets a third as many to catch up."""
 
-    def __init__(self, games: int, seed: int) -> None:
+    def __init__(self, rules: GameRules, games: int, seed: int) -> None:
         self._games, self._seed = games, seed
-        self._tables = Tables(jug.Rules(), 1, seed)
+        self._tables = Tables(rules, 1, seed)
         self._learner = Strategy.blank()
         self.average = self._learner._replace(logits=Strategy.blank().logits)
         """Of the learner's logits. This is the agent that the league is for."""
@@ -184,7 +185,7 @@ class League:
     @cached_property
     def _guest_copy(self) -> "_GuestCopy":
         """It is not saved: a run that is resumed while it is being made makes it again."""
-        return _GuestCopy(self.average, self._seed)
+        return _GuestCopy(self._tables.rules, self.average, self._seed)
 
     def _copy_guest(self, steps: int, is_last: bool, latest_exploiter: str) -> None:
         self._guest_copy.play_until(steps)
@@ -216,9 +217,9 @@ class League:
 class _GuestCopy:
     """A strategy that learns to make the guest's moves, from the guest's games against `rival`."""
 
-    def __init__(self, rival: Strategy, seed: int) -> None:
+    def __init__(self, rules: GameRules, rival: Strategy, seed: int) -> None:
         self.strategy = Strategy.blank()
-        self._batch = batch = jug.batch(tables=_COPYING_TABLES, seed=seed)
+        self._batch = batch = jug.batch(_COPYING_TABLES, seed, **vars(rules))
         self._guest = agents.make(GUEST, batch.rules, seed)
         self._rival = agents.make(StrategyPolicy(rival), batch.rules, seed)
         self._step, self._steps = batch.reset(), 0
