@@ -19,8 +19,7 @@ TABLES = {
 
 def met_in_training(table: str) -> set[str]:
     variant, _, seats = table.partition("-")
-    configs = {"jug": "jug-many", "hide": "jug-hide", "tell": "jug-tells"}
-    config = configs.get(variant) if seats != "2" else None
+    config = {"jug": "jug-many", "hide": "jug-hide"}.get(variant) if seats != "2" else None
     return set(resolve("jug", config).settings.opponents) if config else set()
 
 

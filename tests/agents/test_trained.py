@@ -31,6 +31,18 @@ def test_a_table_with_a_network_of_its_own_gets_it_and_beats_the_first_release()
     assert play_match("trained", "trained-v0", rules, 6000, seed=1).interval[0] > 0
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("tell", [0.1, 0.3, 0.5])
+def test_two_player_jug_is_covered_over_a_range_of_tells(tell):
+    rules = jug.Rules(tell=tell)
+    assert play_match("trained", "heuristic", rules, 4000, seed=1).interval[0] > 0
+
+
+def test_past_that_range_it_warns_and_plays_by_the_nearest_tell():
+    with pytest.warns(UserWarning, match=r"for tell=0\.87; it plays as it learned with tell=0\.5"):
+        agents.make("trained", jug.Rules(tell=0.87))
+
+
 @pytest.mark.parametrize("variant", ["several", "hide"])
 @pytest.mark.parametrize("players", [3, 4, 5])
 def test_at_a_larger_table_it_beats_the_heuristic(players, variant):

@@ -128,7 +128,7 @@ def test_shipped_weights_are_small_and_each_has_the_config_that_made_it():
     assert 0 < sum(path.stat().st_size for path in SHIPPED) < 15_000_000
     # The first release's are frozen, and the league is its own command.
     configured = [path for path in SHIPPED if not path.stem.endswith(("-v0", "-league"))]
-    assert len(configured) == 5
+    assert len(configured) == 6
     for path in configured:
         game = path.stem.partition("-")[0]
         config, saved = resolve(game, path.stem), checkpoint.load(path, game)
