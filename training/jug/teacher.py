@@ -30,7 +30,7 @@ class Teacher:
         tells, mixed = jug.GAME.records(observations)["tell"], np.zeros(masks.shape, np.float32)
         for is_own, policy in zip(np.eye(len(self._tells)), self._policies, strict=True):
             # Observations round the option to 32 bits.
-            shares = np.interp(tells, np.float32(self._tells), is_own)
+            shares = np.interp(tells, np.array(self._tells, np.float32), is_own)
             if len(rows := np.flatnonzero(shares)):
                 answers = policy.probabilities(observations[rows], masks[rows])
                 mixed[rows] += shares[rows, None] * answers
