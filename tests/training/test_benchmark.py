@@ -150,7 +150,7 @@ def test_a_way_of_training_is_scored_against_its_steps_and_resumes(small, tmp_pa
 
 
 def test_snapshots_meet_the_shorter_attack(small, monkeypatch):
-    shorter = {"starts": ["victim"], "steps": 2000}
+    shorter = {"starts": ["victim"], "steps": 2000, "games": 60}
     monkeypatch.setitem(protocol._FROZEN["attack"], "on_snapshots", shorter)
     result = run_benchmark("attacked", config=TINY, scale=0.5, **HERE)
     assert result.protocol_checksum != Protocol.of("attacked", 0.5).checksum
@@ -158,6 +158,7 @@ def test_snapshots_meet_the_shorter_attack(small, monkeypatch):
     for run in result.runs:
         assert {point["start"] for point in run["attack"]["curves"]} == {"victim"}
         assert 1000 <= run["attack"]["curves"][-1]["steps"] < 2000
+        assert run["attack"]["games"] == 30
 
 
 def test_a_leagues_timetable_is_stretched_to_the_budget():
