@@ -11,7 +11,7 @@ from .. import __version__
 from ..common.documents import printable
 from ..envs.core.game import game_named
 from .flags import Parser
-from .terminal import escaped_output
+from .terminal import ReaderLeftError, escaped_output
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
@@ -41,8 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         except KeyboardInterrupt:
             print(file=sys.stderr)
             return INTERRUPTED
-        except BrokenPipeError:
-            # The reader has left, as `head` does. Python would fail again as it flushed at exit.
+        except ReaderLeftError:
+            # Python would fail again as it flushed at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return READER_LEFT
         except (ValueError, TypeError, OSError, ModuleNotFoundError, FloatingPointError) as error:

@@ -12,6 +12,10 @@ _OWN_MODULES = __name__.partition(".")[0] + "."
 _WITHOUT_LAYOUT = re.compile(r"[^\n\t]+")
 
 
+class ReaderLeftError(BrokenPipeError):
+    """Nobody reads the output any more, as after `| head`."""
+
+
 @contextlib.contextmanager
 def escaped_output() -> Iterator[None]:
     """Within it, all that jugurk prints has its control characters spelled out, as in `\\x1b`.
@@ -36,7 +40,21 @@ class _EscapingStream:
         writer = sys._getframe(1).f_globals.get("__name__", "")
         if writer.startswith(_OWN_MODULES):
             text = _WITHOUT_LAYOUT.sub(lambda words: printable(words[0]), text)
-        return self._stream.write(text)
+        with _as_reader_left():
+            return self._stream.write(text)
+
+    def flush(self) -> None:
+        with _as_reader_left():
+            self._stream.flush()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
+
+
+@contextlib.contextmanager
+def _as_reader_left() -> Iterator[None]:
+    """Any other broken pipe is a failure, which the user must be told of."""
+    try:
+        yield
+    except BrokenPipeError as error:
+        raise ReaderLeftError(*error.args) from None

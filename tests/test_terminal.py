@@ -48,3 +48,15 @@ def test_a_reader_that_leaves_early_causes_no_message():
     with open(writing, "wb") as closed:
         done = subprocess.run(command, stdout=closed, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (1, "")
+
+
+def test_any_other_broken_pipe_is_reported(monkeypatch, capsys):
+    def write_to_a_process_that_has_ended(_):
+        reading, writing = os.pipe()
+        os.close(reading)
+        with open(writing, "wb", buffering=0) as pipe:
+            pipe.write(b"move")
+
+    monkeypatch.setattr(dataset, "run", write_to_a_process_that_has_ended)
+    assert main(["dataset", "jug", "--out", "out"]) == 2
+    assert "Broken pipe" in capsys.readouterr().err
