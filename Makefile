@@ -6,7 +6,7 @@ PARALLEL := -n 2 --dist loadfile --no-loadscope-reorder
 # pip compiles nothing, so Python must keep what it compiles, or each process starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: play demo test quick lowest lint types docs notebooks benchmarks baselines
+.PHONY: play demo test pytest quick lowest lint types docs notebooks benchmarks baselines
 
 # `make play GAME=agurk` serves the other game.
 play: GAME = jug
@@ -16,7 +16,11 @@ play: .venv/has-serve
 demo: .venv/has-core
 	$(BIN)/python examples/demo.py
 
-test: lint
+# Side by side, since mypy alone would leave a core idle for minutes.
+test: .venv/has-dev
+	$(MAKE) --jobs=2 --no-print-directory lint pytest
+
+pytest: .venv/has-dev
 	$(BIN)/pytest $(PARALLEL)
 
 quick: lint
