@@ -52,8 +52,8 @@ def main() -> None:
             result = score(task, name, arguments.out, **options)
             (PUBLISHED / task).mkdir(exist_ok=True)
             write_atomically(PUBLISHED / task / f"{prefix}{name}.json", result.to_json())
-            subprocess.run([sys.executable, GENERATE], check=True)
             print(f"{task}: {result.label} gives up {result.gain:+.3f}", flush=True)
+    subprocess.run([sys.executable, GENERATE], check=True)
 
 
 if __name__ == "__main__":
