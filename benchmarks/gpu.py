@@ -17,7 +17,7 @@ from jugurk.training import train
 ROUNDS = {"config": "league-long", "league": {"warm_up": 0, "round_steps": 2_000_000}}
 LARGE_BATCH = {"tables": 32_768, "batch": 524_288}
 WORK: dict[str, dict[str, Any]] = {
-    "the default league": ROUNDS | {"config": "league"},
+    "the default league": ROUNDS | {"config": "league-wide"},
     "`league-long`": ROUNDS,
     "`league-long`, large batch": ROUNDS | LARGE_BATCH,
     "an attack on `trained`": {"config": "exploiter", "opponents": ["trained"], "history": 32},

@@ -24,7 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--config", default="league")
+    parser.add_argument("--config", help="in place of the default")
     parser.add_argument("--rules", nargs="*", default=[], metavar="NAME=X")
     parser.add_argument("--set", nargs="*", default=[], metavar="NAME=X", help="other settings")
     parser.add_argument("--attack", nargs="*", default=[], metavar="NAME=X", help="the exploiter's")

@@ -24,12 +24,20 @@ TRAINING_SEED, FRESH_SEED = 1, 2031
 ATTACK_STEPS = 100_000_000
 SHIPPED = "trained"
 # Each run's config and steps. The shorter leagues keep the warm-up's share of the run.
-RUNS: dict[str, dict[str, Any]] = {
+NARROW: dict[str, dict[str, Any]] = {
     "league-18M": {"config": "league", "steps": 18_300_000, "league": {"warm_up": 1_500_000}},
     "league-55M": {"config": "league", "steps": 55_000_000, "league": {"warm_up": 4_500_000}},
     "league-183M": {"config": "league", "steps": 183_000_000},
-    "league-long-550M": {"config": "league-long", "steps": 550_000_000},
 }
+WIDE: dict[str, dict[str, Any]] = {
+    "league-wide-183M": {"config": "league-wide", "steps": 183_000_000},
+    "league-long-550M": {"config": "league-long", "steps": 550_000_000},
+    "league-longest-1650M": {"config": "league-longest", "steps": 1_650_000_000},
+}
+LINES = {"a league of narrow networks": NARROW, "a league of wide networks": WIDE}
+# `league-wide` without its width, to show which of its changes matter.
+LESS_ENTROPY = {"config": "league-wide", "hidden": [64, 64], "critic_hidden": [64, 64]}
+RUNS = NARROW | {"less-entropy-183M": LESS_ENTROPY} | WIDE
 
 
 def measure(name: str, out: Path) -> dict[str, Any]:
@@ -59,18 +67,20 @@ def percent_won(gain: float) -> float:
 def draw(record: dict[str, Any]) -> None:
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.subplots()
-    names = [name for name in RUNS if name in record]
-    millions = [RUNS[name]["steps"] / 1e6 for name in names]
-    percents = [percent_won(record[name]["gain"]) for name in names]
-    axes.plot(millions, percents, "o-", label="the league, one run a point")
-    for point in zip(millions, percents, strict=True):
-        axes.annotate(f"{point[1]:.0f}%", point, xytext=(5, 5), textcoords="offset points")
+    for label, runs in LINES.items():
+        names = [name for name in runs if name in record]
+        millions = [runs[name]["steps"] / 1e6 for name in names]
+        percents = [percent_won(record[name]["gain"]) for name in names]
+        axes.plot(millions, percents, "o-", label=label)
+        for point in zip(millions, percents, strict=True):
+            axes.annotate(f"{point[1]:.0f}%", point, xytext=(5, 5), textcoords="offset points")
     if SHIPPED in record:
         won = percent_won(record[SHIPPED]["gain"])
         axes.axhline(won, color="C2", linestyle="--", label="our best agent")
     axes.axhline(50, color="#888888", label="perfect play, 50%")
     axes.set_xscale("log")
-    axes.set_xticks([20, 50, 100, 200, 500], ["20", "50", "100", "200", "500"])
+    axes.set_xticks([20, 50, 100, 200, 500, 1000])
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter("{x:.0f}%")
     axes.margins(x=0.08, y=0.08)

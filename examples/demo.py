@@ -10,8 +10,8 @@ from jugurk.training import exploit, train
 
 RULES = jug.Rules()
 FRESH_SEED = 2026
-# A short league and a short attack, so that the demo takes a few minutes.
-SHORT_LEAGUE = {"steps": 27_000_000, "evaluations": 3}
+# A short, narrow league and a short attack, so that the demo takes a few minutes.
+SHORT_LEAGUE = {"config": "league", "steps": 27_000_000, "evaluations": 3}
 SHORT_ATTACK = {"steps": 6_000_000, "start": "victim", "games": 20_000, "seed": FRESH_SEED}
 
 

@@ -117,6 +117,11 @@ def test_it_is_jugs_default_unless_the_run_says_otherwise(
     )
 
 
+def test_the_default_league_is_the_wide_one(tmp_path):
+    default = RunFolder(tmp_path).config_for("jug", None, None, {}, False)
+    assert default == resolve("jug", "league-wide")
+
+
 def test_a_flag_holds_all_through_and_exploiters_play_for_the_games_own_reward():
     config = resolve("jug", "league", None, {"entropy": 0.5, "shaping": {"lie": -1}})
     agent, exploiter = (role.settings for role in Timetable(config).at(0.9).roles[:2])
