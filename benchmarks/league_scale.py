@@ -32,7 +32,6 @@ NARROW: dict[str, dict[str, Any]] = {
 WIDE: dict[str, dict[str, Any]] = {
     "league-wide-183M": {"config": "league-wide", "steps": 183_000_000},
     "league-long-550M": {"config": "league-long", "steps": 550_000_000},
-    "league-longest-1650M": {"config": "league-longest", "steps": 1_650_000_000},
 }
 LINES = {"a league of narrow networks": NARROW, "a league of wide networks": WIDE}
 # `league-wide` without its width, to show which of its changes matter.
@@ -79,7 +78,7 @@ def draw(record: dict[str, Any]) -> None:
         axes.axhline(won, color="C2", linestyle="--", label="our best agent")
     axes.axhline(50, color="#888888", label="perfect play, 50%")
     axes.set_xscale("log")
-    axes.set_xticks([20, 50, 100, 200, 500, 1000])
+    axes.set_xticks([20, 50, 100, 200, 500])
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter("{x:.0f}%")
