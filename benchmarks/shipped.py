@@ -7,7 +7,6 @@ from ablations import SEED, shown
 from jugurk import agents
 from jugurk.envs import agurk, jug
 from jugurk.evaluation import play_match
-from jugurk.training.config.resolving import resolve
 
 TABLES = {
     **{f"jug-{n}": jug.Rules(players=n) for n in range(2, 6)},
@@ -15,12 +14,6 @@ TABLES = {
     **{f"hide-{n}": jug.Rules(players=n, variant="hide") for n in range(2, 6)},
     **{f"agurk-{n}": agurk.Rules(players=n) for n in range(2, 9)},
 }
-
-
-def met_in_training(table: str) -> set[str]:
-    variant, _, seats = table.partition("-")
-    config = {"jug": "jug-many", "hide": "jug-hide"}.get(variant) if seats != "2" else None
-    return set(resolve("jug", config).settings.opponents) if config else set()
 
 
 def row(table: str, games: int, search_deals: int, seed: int) -> str:
@@ -31,11 +24,9 @@ def row(table: str, games: int, search_deals: int, seed: int) -> str:
         sides = (name, "trained") if name == "search" else ("trained", name)
         match = play_match(*sides, rules, counts.get(name, 2000), seed)
         cells[name], means[name] = shown(match.mean_return, match.interval), match.mean_return
-    others = means.keys() - counts.keys()
-    strangers = others - met_in_training(table)
-    hardest = (min(sorted(names), key=means.__getitem__) for names in (others, strangers))
-    named = (f"`{name}` {cells[name]}" for name in hardest)
-    return f"| {' | '.join((table, *map(cells.__getitem__, counts), *named))} |"
+    hardest = min(sorted(means.keys() - counts.keys()), key=means.__getitem__)
+    columns = [table, *(cells[name] for name in counts), f"`{hardest}` {cells[hardest]}"]
+    return f"| {' | '.join(columns)} |"
 
 
 def main() -> None:
@@ -45,8 +36,8 @@ def main() -> None:
     parser.add_argument("--search-deals", type=int, default=100, help="`search` is slow")
     parser.add_argument("--seed", type=int, default=SEED)
     arguments = parser.parse_args()
-    print("| table | `heuristic` | `trained-v0` | `search` alone | the hardest style | and unmet |")
-    print("| --- " * 6 + "|")
+    print("| table | `heuristic` | `trained-v0` | `search` alone | the hardest style |")
+    print("| --- " * 5 + "|")
     for table in arguments.only:
         print(row(table, arguments.games, arguments.search_deals, arguments.seed), flush=True)
 
