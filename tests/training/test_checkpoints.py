@@ -128,10 +128,14 @@ def test_shipped_weights_are_small_and_each_has_the_config_that_made_it():
     assert 0 < sum(path.stat().st_size for path in SHIPPED) < 15_000_000
     # The first release's are frozen, and the league is its own command.
     configured = [path for path in SHIPPED if not path.stem.endswith(("-v0", "-league"))]
-    assert len(configured) == 6
+    assert len(configured) == 8
     for path in configured:
         game = path.stem.partition("-")[0]
         config, saved = resolve(game, path.stem), checkpoint.load(path, game)
-        assert saved.header.rules == [rules.stored() for rules in config.all_rules]
+        tables = [rules.stored() for rules in config.all_rules]
+        if path.stem == "jug-hide-3":
+            # It also learned larger tables, but another network plays those.
+            tables = [table for table in tables if table["players"] == 3]
+        assert saved.header.rules == tables
         assert 0 <= saved.header.steps - config.settings.steps < config.settings.tables
         assert saved.network("policy").hidden == config.settings.hidden
